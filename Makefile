@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+export AWS_EC2_METADATA_DISABLED := true
+export SAM_CLI_TELEMETRY := 0
+
+.PHONY: setup demo test lint lock
+
+setup: .venv/ready ## Build .venv from the lock file
+
+# Bytecode is compiled up front because compiling is most of a sandbox function's cold start.
+.venv/ready: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Recruit needs Python 3.11+: make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .
+	@touch $@
+
+demo: setup ## Deploy three stacks in a sandbox, run them, and clean up
+	@$(BIN)/recruit demo
+
+test: setup ## Unit tests, and end-to-end tests in a sandbox
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lock: setup ## Rewrite the lock file from pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra local --group dev pyproject.toml --output-file requirements.lock

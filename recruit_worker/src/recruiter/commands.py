@@ -1,0 +1,43 @@
+"""What the state machine and `recruit agent` say to each other.
+
+The machine sends an `Order` to the subsystem's queue and waits on its task token. The agent writes a `Pickup`, which
+is write-once and so lets only one agent run the attempt. It runs the command, writes a `Receipt`, and reports on the
+token. The receipt outlives the token: a command that finishes as its run is stopped is not run again by a resume.
+"""
+
+from pydantic import AwareDatetime, JsonValue
+
+from recruiter.contract import Failure, Job, Record
+
+# The error name of SendTaskFailure. Its cause is a Receipt without a result.
+COMMAND_FAILED = "Recruit.CommandFailed"
+
+
+class Order(Record):
+    """One attempt, as an SQS message. An order that nobody takes within `heartbeat_seconds` dies and is sent anew."""
+
+    token: str
+    job: Job
+    bucket: str
+    pickup_key: str
+    receipt_key: str
+    deadline: AwareDatetime
+    """When the agent must stop the command and report `TimedOut`."""
+    heartbeat_seconds: int
+    """After this long without a heartbeat the machine takes the command for dead, so by then it must be."""
+
+
+class Pickup(Record):
+    host: str
+    nonce: str
+    """Tells an agent's own retried write from another delivery's."""
+    picked_up_at: AwareDatetime
+
+
+class Receipt(Record):
+    """Written once no process of the command is left."""
+
+    ended_at: AwareDatetime
+    result: JsonValue = None
+    error: Failure | None = None
+    retry: bool = True

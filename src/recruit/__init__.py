@@ -1,0 +1,1 @@
+"""The `recruit` command: operating runs, the server agent and the local sandbox."""
