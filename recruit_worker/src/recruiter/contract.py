@@ -149,6 +149,9 @@ class Subsystem(Model):
     arn: str | None = None
 
 
+ABSENT = ("silent", "error", "missing")
+
+
 class Attempt(Model):
     number: int
     started_at: AwareDatetime

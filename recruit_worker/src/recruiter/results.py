@@ -1,0 +1,74 @@
+"""Workers' results in the bucket: each is one object that holds the result alone."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from pydantic import JsonValue, TypeAdapter, ValidationError
+
+from recruiter import limits
+from recruiter.contract import JobReport
+from recruiter.records import StoredResult
+from recruiter.store import Store, in_parallel
+
+BySubsystem = dict[str, list[JsonValue]]
+_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
+
+
+def keep(store: Store, key: str, body: bytes) -> StoredResult:
+    store.put_once(key, body)
+    inlined, value = _parse(body) if len(body) <= limits.SMALL_RESULT_BYTES else (False, None)
+    return StoredResult(uri=store.uri(key), size=len(body), inlined=inlined, value=value)
+
+
+def inline(store: Store, jobs: Sequence[JobReport]) -> list[JobReport]:
+    """The jobs with as many of their results as a report may hold, the smallest first."""
+    smallest_first = sorted((job for job in jobs if job.result_uri), key=lambda job: job.result_bytes)
+    totals = itertools.accumulate(job.result_bytes for job in smallest_first)
+    chosen = {job.job_id for job, total in zip(smallest_first, totals, strict=True) if total <= limits.REPORT_RESULTS_BYTES}
+    unread = [job for job in jobs if job.job_id in chosen and not job.result_inlined]
+    read = dict(zip((job.job_id for job in unread), in_parallel(lambda job: _parse(_body(store, job)), unread), strict=True))
+
+    def revise(job: JobReport) -> JobReport:
+        if job.job_id in chosen and job.result_inlined:
+            return job
+        inlined, value = read.get(job.job_id, (False, None))
+        return job.model_copy(update={"result_inlined": inlined, "result": value})
+
+    return [revise(job) for job in jobs]
+
+
+def stream(store: Store, jobs: Sequence[JobReport]) -> Iterator[bytes]:
+    """`{subsystem: [each shard's result]}` in pieces, since it can be gigabytes. A job with no result gives null."""
+    in_memory = all(job.result_inlined or not job.result_uri for job in jobs)
+    bodies = (map if in_memory else in_parallel)(lambda job: _body(store, job), jobs)
+    yield b"{"
+    for place, (subsystem, shards) in enumerate(itertools.groupby(jobs, key=lambda job: job.subsystem)):
+        yield b"," * (place > 0) + limits.encode(subsystem) + b":["
+        for shard, _ in enumerate(shards):
+            yield b"," * (shard > 0) + next(bodies)
+        yield b"]"
+    yield b"}"
+
+
+def gather(store: Store, jobs: Sequence[JobReport], most_bytes: int) -> BySubsystem | None:
+    """What `stream` gives, if it fits."""
+    if sum(job.result_bytes for job in jobs) > most_bytes or len(body := b"".join(stream(store, jobs))) > most_bytes:
+        return None
+    try:
+        return TypeAdapter(BySubsystem).validate_json(body)
+    except ValidationError:
+        return None
+
+
+def _body(store: Store, job: JobReport) -> bytes:
+    if job.result_uri and not job.result_inlined:
+        return store.get(store.key(job.result_uri))
+    return limits.encode(job.result)
+
+
+def _parse(body: bytes) -> tuple[bool, JsonValue]:
+    """JSON that a record cannot hold (a lone surrogate, hundreds of levels) stays whole in its own object."""
+    try:
+        return True, _JSON.validate_json(body)
+    except ValidationError:
+        return False, None

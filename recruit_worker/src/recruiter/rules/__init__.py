@@ -1,0 +1,1 @@
+"""The decisions, as pure functions: nothing here calls AWS or reads the clock."""
