@@ -1,0 +1,111 @@
+"""Takes one message through the protocol of `recruiter.commands`: check, pick up, delete, run, report."""
+
+from __future__ import annotations
+
+import json
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from recruit.agent.command import Command
+from recruit.agent.errors import AWS_ERRORS, error_code, may_pass, pauses
+from recruit.agent.lease import DEAD_TOKEN, Lease
+from recruit.agent.log import JobLog, log
+from recruit.agent.queue import Queue
+from recruiter.commands import Order, Pickup, Receipt
+from recruiter.store import Store
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_sqs.type_defs import MessageTypeDef
+    from mypy_boto3_stepfunctions import SFNClient
+
+# Long after the token has died, a receipt still saves a resume from running the command again.
+REPORT_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Courier:
+    queue: Queue
+    s3: S3Client
+    states: SFNClient
+    command: Command
+
+    def handle(self, message: MessageTypeDef) -> None:
+        if not (order := self._read(message)):
+            return
+        try:
+            self._attempt(order, message)
+        except AWS_ERRORS as error:
+            if error_code(error) in DEAD_TOKEN:
+                JobLog(order).info("dropped: the run no longer waits for this order")
+                self.queue.delete(message)
+            else:
+                JobLog(order).trouble("left on the queue", error)
+
+    def _read(self, message: MessageTypeDef) -> Order | None:
+        """The body holds the token, so no part of it is logged."""
+        try:
+            match body := json.loads(message["Body"]):
+                case {"version": int(version)} if version > 1:
+                    log.warning("left message %s: upgrade the agent for version %d", message["MessageId"], version)
+                    return None
+            return Order.model_validate(body)
+        except ValidationError as error:
+            fault = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        except (ValueError, RecursionError):
+            fault = "not JSON"
+        log.warning("dropped message %s, which is not an order: %s", message["MessageId"], fault)
+        self.queue.delete(message)
+        return None
+
+    def _attempt(self, order: Order, message: MessageTypeDef) -> None:
+        lease = Lease(self.states, order)
+        store = Store(self.s3, order.bucket)
+        with lease.kept_alive():
+            ours = self._pick_up(order, lease, store)
+            self.queue.delete(message)
+            if ours:
+                self._report(order, lease, store, self.command.run(order, lease))
+            else:
+                JobLog(order).info("dropped: this order was delivered before")
+
+    def _pick_up(self, order: Order, lease: Lease, store: Store) -> bool:
+        """Keep trying under one nonce: a write that seemed to fail may have landed, and then nobody else can run."""
+        pickup = Pickup(host=self.command.host, nonce=uuid.uuid4().hex, picked_up_at=lease.clock.now())
+        backoff = pauses(longest=2)
+        while True:
+            try:
+                return store.write_once(order.pickup_key, pickup).nonce == pickup.nonce
+            except AWS_ERRORS as error:
+                if not may_pass(error) or lease.lost():
+                    raise
+                JobLog(order).trouble("could not write the pickup", error)
+                time.sleep(next(backoff))
+
+    def _report(self, order: Order, lease: Lease, store: Store, receipt: Receipt) -> None:
+        """The receipt goes first, but neither step waits for the other to succeed."""
+        job_log = JobLog(order)
+        job_log.info("%s", receipt.error or "succeeded")
+        steps: dict[str, Callable[[], object]] = {
+            "write the receipt": lambda: store.write_once(order.receipt_key, receipt),
+            "report to Step Functions": lambda: lease.report(receipt),
+        }
+        until = time.monotonic() + REPORT_SECONDS
+        for pause in pauses(longest=5):
+            for name, step in list(steps.items()):
+                try:
+                    step()
+                except AWS_ERRORS as error:
+                    if may_pass(error) and time.monotonic() < until:
+                        job_log.trouble(f"could not {name} yet", error)
+                        continue
+                    job_log.trouble(f"gave up trying to {name}", error)
+                del steps[name]
+            if not steps:
+                return
+            time.sleep(pause)

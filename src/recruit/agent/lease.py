@@ -1,0 +1,91 @@
+"""The right to run an attempt: a task token, kept alive by heartbeats.
+
+The machine may start the next attempt `heartbeat_seconds` after the last heartbeat that it got. Times here count from
+when that one was sent, and reading them never waits for the network.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from recruit.agent.clock import Clock
+from recruit.agent.errors import AWS_ERRORS, Failed, error_code
+from recruit.agent.log import JobLog
+from recruiter import limits
+from recruiter.commands import COMMAND_FAILED, Order, Receipt
+
+if TYPE_CHECKING:
+    from mypy_boto3_stepfunctions import SFNClient
+
+DEAD_TOKEN = {"TaskTimedOut", "TaskDoesNotExist", "InvalidToken"}
+
+
+class Lease:
+    def __init__(self, states: SFNClient, order: Order) -> None:
+        """Send the first heartbeat. Its error, such as a dead token, is the caller's to handle."""
+        self._states = states
+        self._order = order
+        self._log = JobLog(order)
+        self._interval = min(5, order.heartbeat_seconds / 6)
+        self._dead = False
+        self._renewed = time.monotonic()
+        reply = states.send_task_heartbeat(taskToken=order.token)
+        self.clock = Clock(reply["ResponseMetadata"]["HTTPHeaders"]["date"])
+        self.grace = min(3, self._interval)
+        """Seconds between SIGTERM and SIGKILL."""
+
+    @property
+    def kill_at(self) -> float:
+        """The monotonic time by which the command must be dead, unless a heartbeat gets through first."""
+        return self._renewed + self._order.heartbeat_seconds - self._interval
+
+    def lost(self) -> Failed | None:
+        """Why the command may not run now, if it may not."""
+        if self.clock.now() >= self._order.deadline:
+            return Failed("TimedOut", "The attempt ran out of time, which includes its time in the queue.")
+        if self._dead:
+            return Failed("Stopped", "The run was stopped, or no longer waits for this attempt.")
+        if time.monotonic() >= self.kill_at - self.grace:
+            silence = time.monotonic() - self._renewed
+            return Failed("AgentCutOff", f"The agent could not reach Step Functions for {silence:.0f} s.")
+        return None
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        done = threading.Event()
+        threading.Thread(target=self._beat, args=(done,), daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def report(self, receipt: Receipt) -> None:
+        if self._dead:
+            return
+        token = self._order.token
+        try:
+            if receipt.error:
+                self._states.send_task_failure(taskToken=token, error=COMMAND_FAILED, cause=receipt.model_dump_json())
+            else:
+                output = limits.encode({"result": receipt.result}).decode()
+                self._states.send_task_success(taskToken=token, output=output)
+        except AWS_ERRORS as error:
+            if error_code(error) not in DEAD_TOKEN:
+                raise
+            self._log.info("the run no longer waits for this attempt")
+
+    def _beat(self, done: threading.Event) -> None:
+        sent = self._renewed
+        while not self._dead and not done.wait(sent + self._interval - time.monotonic()):
+            sent = time.monotonic()
+            try:
+                self._states.send_task_heartbeat(taskToken=self._order.token)
+                self._renewed = sent
+            except AWS_ERRORS as error:
+                self._dead = error_code(error) in DEAD_TOKEN
+                if not self._dead:
+                    self._log.trouble("heartbeat failed", error)

@@ -1,0 +1,53 @@
+"""Reads the file that a command leaves at RECRUIT_RESULT. The work is done by then, so no fault here is retried."""
+
+import json
+from pathlib import Path
+
+from pydantic import JsonValue
+from pydantic_core import from_json
+
+from recruit.agent.errors import Failed
+from recruiter import limits
+
+# The limit is on compact JSON. This leaves room for a file's indentation and \u escapes.
+FILE_BYTES = 8 * limits.RESULT_BYTES
+# Every record that carries the result nests it deeper, and pydantic reads 200 levels.
+DEPTH = 100
+
+
+def read_result(path: Path) -> JsonValue:
+    if not path.exists() and not path.is_symlink():
+        return {"exit_code": 0}
+    if not path.is_file():
+        raise _invalid("it is not a regular file")
+    if (size := path.stat().st_size) > FILE_BYTES:
+        raise _too_large(size)
+    try:
+        result: JsonValue = from_json(path.read_bytes(), allow_inf_nan=False)
+        json.dumps(result, allow_nan=False)  # 1e999 parses, as infinity
+    except (OSError, ValueError) as error:
+        raise _invalid(str(error)) from error
+    if (size := len(limits.encode(result))) > limits.RESULT_BYTES:
+        raise _too_large(size)
+    if _depth(result) > DEPTH:
+        raise _invalid(f"it is nested more than {DEPTH} levels deep")
+    return result
+
+
+def _depth(value: JsonValue) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def _invalid(reason: str) -> Failed:
+    message = f"The command exited with 0, but RECRUIT_RESULT must hold one JSON value in UTF-8: {reason}."
+    return Failed("InvalidResult", message, retry=False)
+
+
+def _too_large(size: int) -> Failed:
+    message = (
+        f"The result must be at most {limits.RESULT_BYTES} bytes, not {size}. "
+        "Write the data to S3 and list it under `exports`."
+    )
+    return Failed("ResultTooLarge", message, retry=False)

@@ -1,0 +1,61 @@
+"""Puts an agent together, and runs it until it is told to stop."""
+
+import signal
+from collections.abc import Collection
+from contextlib import closing
+
+import boto3
+from botocore.config import Config
+
+from recruit.agent import placeholders
+from recruit.agent.command import Command
+from recruit.agent.courier import Courier
+from recruit.agent.errors import AWS_ERRORS
+from recruit.agent.log import log, log_to_stderr
+from recruit.agent.poller import Poller
+from recruit.agent.queue import POLL_SECONDS, Queue, QueueArn
+from recruit.agent.watchdog import Watchdog
+from recruit.errors import Problem, Usage
+
+
+def serve(
+    session: boto3.Session, queue_arn: str, command: list[str], *, slots: int, no_retry_on: Collection[int]
+) -> None:
+    """Run the queue's jobs until SIGTERM or SIGINT, then let running commands finish. Call it on the main thread."""
+    arn = QueueArn.parse(queue_arn)
+    placeholders.check(command)
+    if slots < 1:
+        raise Usage(f"--slots must be at least 1, not {slots}.")
+    log_to_stderr()
+    config = Config(
+        region_name=arn.region,
+        connect_timeout=3,
+        read_timeout=POLL_SECONDS + 5,
+        retries={"mode": "standard", "total_max_attempts": 2},  # the agent has its own, longer patience
+        max_pool_connections=2 * slots + 1,
+    )
+    try:
+        queue = Queue(session.client("sqs", config=config), arn)
+        s3, states = session.client("s3", config=config), session.client("stepfunctions", config=config)
+        with closing(Watchdog()) as watchdog:
+            courier = Courier(queue, s3, states, Command(command, no_retry_on, watchdog))
+            _run(Poller(queue, courier.handle, slots), watchdog, f"serving {arn.name} with {slots} slot(s)")
+    except AWS_ERRORS as error:
+        raise Problem(f"Cannot read the queue {queue_arn}: {error}") from error
+
+
+def _run(poller: Poller, watchdog: Watchdog, greeting: str) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: poller.stopping.set())
+    log.info("%s", greeting)
+    poller.start()
+    while poller.is_alive() and watchdog.alive and not poller.stopping.is_set():
+        poller.join(0.2)
+    asked = poller.stopping.is_set()
+    if asked:
+        log.info("stopping: no more work is taken, and running commands may finish")
+    poller.finish()
+    if poller.error:
+        raise poller.error
+    if not asked:
+        raise Problem("The agent's watchdog process was killed, so commands could outlive the agent. Start it again.")
