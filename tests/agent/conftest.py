@@ -1,0 +1,53 @@
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import boto3
+import pytest
+from moto import mock_aws
+
+from recruit.agent.command import Command
+from recruit.agent.courier import Courier
+from recruit.agent.log import EveryLine
+from recruit.agent.queue import Queue, QueueArn
+from recruit.agent.watchdog import Watchdog
+from tests.agent.world import World
+
+
+@pytest.fixture
+def world(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with mock_aws():
+        yield World(boto3.Session("testing", "testing", region_name="us-east-1"))
+
+
+@pytest.fixture
+def deliver(world, tmp_path, monkeypatch, caplog):
+    """Hands the next message to an agent that runs these words in `tmp_path`. Returns a future."""
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level(logging.INFO, "recruit.agent")
+    caplog.handler.setFormatter(EveryLine())
+    queue = Queue(world.sqs, QueueArn.parse(world.arn))
+    with closing(Watchdog()) as watchdog, ThreadPoolExecutor() as threads:
+
+        def start(*words, no_retry_on=(9,)):
+            [message] = queue.receive(1)
+            courier = Courier(queue, world.s3, world.states, Command(words, no_retry_on, watchdog, "server-1"))
+            return threads.submit(courier.handle, message)
+
+        yield start
+
+
+@pytest.fixture
+def attempt(world, deliver):
+    """Runs a shell script for a new order, and returns the receipt."""
+
+    def run(script, *arguments, input=None, **options):
+        order = world.order(input)
+        deliver("sh", "-c", script, "sh", *arguments, **options).result()
+        return world.receipt(order)
+
+    return run
