@@ -1,0 +1,43 @@
+"""One aggregation, from the list of jobs to the manifest. Repeating it writes the same objects again."""
+
+import json
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from aggregator import exports, latest
+from aggregator.contract import Aggregation, Job, Jobs, Latest, Manifest
+from aggregator.limits import Deadline
+from aggregator.merge import merge
+from aggregator.objects import split_uri
+from aggregator.parallel import map_ahead
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+
+def aggregate(s3: "S3Client", run: Aggregation, deadline: Deadline) -> tuple[str, Manifest]:
+    """Returns the manifest's URI, and the manifest."""
+    prefix = f"tables/{run.run_id}/"
+    tables = merge(s3, _sources(s3, run, deadline), run.bucket, prefix, deadline)
+
+    manifest = Manifest(**run.model_dump(), tables=tables)
+    key = f"{prefix}manifest.json"
+    uri = f"s3://{run.bucket}/{key}"
+    s3.put_object(Bucket=run.bucket, Key=key, Body=manifest.model_dump_json(), ContentType="application/json")
+    if tables:
+        latest.advance(s3, run.bucket, Latest(**manifest.model_dump(), manifest_uri=uri))
+    return uri, manifest
+
+
+def _sources(s3: "S3Client", run: Aggregation, deadline: Deadline) -> list[exports.Source]:
+    def listed_by(job: Job) -> list[exports.Source]:
+        deadline.check()
+        return exports.sources_of(job, job.result if job.result_inlined else _read_json(s3, job.result_uri))
+
+    jobs = sorted(Jobs.model_validate(_read_json(s3, run.jobs_uri)).jobs, key=lambda job: (job.subsystem, job.shard))
+    return exports.checked(chain.from_iterable(map_ahead(listed_by, jobs)), run.bucket)
+
+
+def _read_json(s3: "S3Client", uri: str) -> object:
+    bucket, key = split_uri(uri)
+    return json.load(s3.get_object(Bucket=bucket, Key=key)["Body"])

@@ -1,0 +1,55 @@
+"""When two names mean the same column."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from aggregator import limits
+from aggregator.errors import BadExport, excerpt
+
+ORIGIN = "_subsystem"
+
+
+def _identity(name: str) -> str:
+    # Not casefold() or NFKC, which would join different words: Maße and Masse, m² and m2.
+    return unicodedata.normalize("NFC", name.strip().lower())
+
+
+class Columns:
+    """Columns in the order in which they first appear, as they were first spelt."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self.names: list[str] = []
+        self._positions: dict[str, int] = {}
+        self.place(names)
+
+    def place(self, names: Iterable[str]) -> list[int]:
+        """The position of each name, adding those that are new."""
+        positions = []
+        for name in names:
+            position = self._positions.setdefault(_identity(name), len(self.names))
+            if position == len(self.names):
+                self.names.append(name.strip())
+            positions.append(position)
+        limits.require(len(self.names), limits.COLUMNS, "columns or more in one table")
+        return positions
+
+
+def check_names(names: Iterable[str], line: int) -> None:
+    """Refuse a header, or a record's keys, that would lose a value in the merge."""
+    seen: dict[str, str] = {}
+    for name in names:
+        identity = _identity(name)
+        if not identity:
+            raise BadExport(f"line {line} has a value without a name. Name it.")
+        if "\0" in name:
+            raise BadExport(
+                f"line {line} has a NUL in the name {excerpt(name)}. If the file is UTF-16, declare its `encoding`; "
+                "if it is a workbook or an archive, save it as CSV."
+            )
+        if identity == ORIGIN:
+            raise BadExport(f"line {line} has a column {excerpt(name)}, a duplicate of the merge's own. Rename it.")
+        if identity in seen:
+            raise BadExport(
+                f"line {line} has a duplicate column: {excerpt(seen[identity])} and {excerpt(name)}. Rename one."
+            )
+        seen[identity] = name

@@ -1,0 +1,73 @@
+"""Reads CSV and TSV. `csv` splits the rows; this holds each of them to the header."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+from aggregator.columns import check_names
+from aggregator.errors import BadExport, excerpt
+from aggregator.exports import Export
+from aggregator.layout import find_layout
+from aggregator.sample import Row, bad_quoting
+
+_SPACE_BEFORE_QUOTE = re.compile(r' +".*"\s*$')
+
+
+@dataclass(frozen=True)
+class Delimited:
+    columns: list[str]
+    delimiter: str
+    header: Row
+    widths: range
+    """How many cells a row may have. Beyond `columns`, they must be empty."""
+
+    @classmethod
+    def survey(cls, lines: Iterable[str], export: Export) -> Self:
+        """Read only as far as it takes to be sure of the header."""
+        layout = find_layout(lines, export)
+        header = layout.header
+        columns = [header.cells[index] for index in sorted(header.filled)]
+        check_names(columns, header.line)
+        if spaced := next(filter(_SPACE_BEFORE_QUOTE.match, columns), None):
+            raise BadExport(
+                f"line {header.line} has a space before the quoted name {excerpt(spaced)}, which makes the quotes "
+                "part of it. Remove the spaces before opening quotes."
+            )
+        return cls(columns, layout.delimiter, header, layout.widths)
+
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        above = self.header.last_line
+        reader = csv.reader(islice(lines, above, None), delimiter=self.delimiter, strict=True)
+        named = sorted(self.header.filled)
+        plain_width = len(named) if len(named) in self.widths else None  # no cell of such a row lacks a name
+        done = 0
+        try:
+            for row in reader:
+                if len(row) == plain_width:
+                    if any(row):
+                        yield row
+                elif "".join(row).strip():
+                    self._check(row, above + done + 1)
+                    yield [row[index] for index in named]
+                done = reader.line_num
+        except csv.Error as error:
+            raise bad_quoting(error, above + done + 1) from error
+
+    def _check(self, row: list[str], line: int) -> None:
+        if len(row) not in self.widths:
+            raise BadExport(
+                f"line {line} has {len(row)} fields, and the header on line {self.header.line} calls for "
+                f"{self.widths[-1]}: {excerpt(self.delimiter.join(row))}. Mend the row, quoting any value that holds "
+                f"{self.delimiter!r} (no space before the quote); or, if that is not the header, state `skip_rows` "
+                "and `delimiter`."
+            )
+        for index, cell in enumerate(row):
+            if index not in self.header.filled and cell.strip():
+                raise BadExport(
+                    f"line {line} has {excerpt(cell)} in column {index + 1}, which the header on line "
+                    f"{self.header.line} does not name. Name the column or remove the value; or, if that is not the "
+                    "header, state `skip_rows`."
+                )

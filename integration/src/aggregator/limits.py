@@ -1,0 +1,35 @@
+"""What fits in one invocation of 900 seconds and 1,769 MB."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from aggregator.errors import TooMuchData
+
+MIB = 1024 * 1024
+
+INPUT_BYTES = 4_000_000_000
+FILES = 20_000
+TABLES = 500
+COLUMNS = 16_384  # as many as a spreadsheet has
+VALUE_CHARS = 16 * MIB
+LINE_BYTES = 64 * MIB
+
+WIND_DOWN_SECONDS = 60  # kept back to publish the tables, or to abort their uploads
+
+_CURE = "Export less in one run, or use an aggregator of your own."
+
+
+def require(amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise TooMuchData(f"The exports come to {amount:,} {unit}, and one merge takes at most {limit:,}. {_CURE}")
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """Stops the merge while it can still say why. Sizes cannot promise that: gzip hides them."""
+
+    remaining_millis: Callable[[], int]
+
+    def check(self) -> None:
+        if self.remaining_millis() < WIND_DOWN_SECONDS * 1000:
+            raise TooMuchData(f"The merge would outlast the function's timeout, so no table was written. {_CURE}")

@@ -1,0 +1,110 @@
+"""Merges files into tables: measure them all, learn their columns, then copy their rows.
+
+A table's header needs every file's columns, so the copy is a second pass.
+"""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
+from typing import TYPE_CHECKING, Self
+
+from aggregator import limits
+from aggregator.columns import ORIGIN, Columns
+from aggregator.contract import MergedTable, SourceRows
+from aggregator.delimited import Delimited
+from aggregator.exports import Source
+from aggregator.jsonl import JsonLines
+from aggregator.limits import Deadline
+from aggregator.objects import S3Object
+from aggregator.parallel import map_ahead
+from aggregator.text import read_lines
+from aggregator.uploads import Upload, all_or_nothing
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+KEPT_BYTES = 32 * limits.MIB  # of small files, so that each is fetched once
+
+
+@dataclass(frozen=True)
+class _File:
+    source: Source
+    stored: S3Object
+
+    def prefetched(self) -> Self:
+        with self.source.blamed():
+            return replace(self, stored=self.stored.prefetched())
+
+    @contextmanager
+    def lines(self, deadline: Deadline) -> Iterator[Iterator[str]]:
+        with self.source.blamed(), self.stored.open() as stream:
+            yield read_lines(stream, self.source.export.encoding, deadline)
+
+
+_Reader = Delimited | JsonLines
+
+
+def merge(
+    s3: "S3Client", sources: Sequence[Source], bucket: str, prefix: str, deadline: Deadline
+) -> dict[str, MergedTable]:
+    files = _measure(s3, sources, deadline)
+    by_table: dict[str, list[tuple[_File, _Reader]]] = defaultdict(list)
+    for file, reader in zip(files, map_ahead(partial(_survey, deadline=deadline), files), strict=True):
+        by_table[file.source.export.table].append((file, reader))
+
+    tables = {}
+    with all_or_nothing(s3, bucket, deadline) as start_upload:
+        for name, members in sorted(by_table.items()):
+            key = f"{prefix}{name}.csv"
+            tables[name] = _write_table(members, start_upload(key), f"s3://{bucket}/{key}", deadline)
+    return tables
+
+
+def _measure(s3: "S3Client", sources: Sequence[Source], deadline: Deadline) -> list[_File]:
+    def find(source: Source) -> S3Object:
+        deadline.check()
+        with source.blamed():
+            return S3Object.find(s3, source.export.uri)
+
+    files, fetched = [], 0
+    for source, stored in zip(sources, map_ahead(find, sources), strict=True):
+        fetched += len(stored.content or b"")
+        files.append(_File(source, stored if fetched <= KEPT_BYTES else stored.forgotten()))
+    limits.require(sum(file.stored.size for file in files), limits.INPUT_BYTES, "bytes")
+    return files
+
+
+def _survey(file: _File, deadline: Deadline) -> _Reader:
+    export = file.source.export
+    with file.lines(deadline) as lines:
+        return JsonLines.survey(lines, export) if export.kind == "jsonl" else Delimited.survey(lines, export)
+
+
+def _write_table(members: list[tuple[_File, _Reader]], upload: Upload, uri: str, deadline: Deadline) -> MergedTable:
+    files, readers = zip(*members, strict=True)
+    columns = Columns(name for reader in readers for name in reader.columns)
+    header = [ORIGIN, *columns.names]
+    counts = []
+    with io.TextIOWrapper(upload, "utf-8", newline="") as text:
+        write = csv.writer(text).writerow
+        write(header)
+        for file, reader in zip(map_ahead(_File.prefetched, files), readers, strict=True):
+            source, rows = file.source, 0
+            # Two cells are added to each row, so that one `itemgetter` can build the table's row from it.
+            added = (source.subsystem, "")
+            own = {position: index for index, position in enumerate(columns.place(reader.columns))}
+            arrange = itemgetter(-2, *(own.get(position, -1) for position in range(len(columns.names))))
+            with file.lines(deadline) as lines:
+                for row in reader.rows(lines):
+                    row += added
+                    write(arrange(row))
+                    rows += 1
+            counts.append(SourceRows(subsystem=source.subsystem, shard=source.shard, uri=source.export.uri, rows=rows))
+        text.flush()
+        upload.finish()
+    return MergedTable(uri=uri, rows=sum(count.rows for count in counts), columns=header, sources=counts)

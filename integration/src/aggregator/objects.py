@@ -1,0 +1,94 @@
+"""Reads exported objects. Every read is pinned to the ETag of the first, so a file cannot change under the merge."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import IO, TYPE_CHECKING, Self
+
+import smart_open.s3
+from botocore.exceptions import ClientError
+
+from aggregator.errors import BadExport
+from aggregator.limits import MIB
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+SMALL_BYTES = MIB  # fetched whole and ahead of need; anything larger is streamed
+
+
+def split_uri(uri: str) -> tuple[str, str]:
+    """The key is literal: `?`, `#` and `%` are part of it."""
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return bucket, key
+
+
+@dataclass(frozen=True)
+class S3Object:
+    s3: "S3Client"
+    uri: str
+    etag: str
+    size: int
+    content: bytes | None
+
+    @classmethod
+    def find(cls, s3: "S3Client", uri: str) -> Self:
+        """One request gives the size, the ETag and, of a small object, the content."""
+        bucket, key = split_uri(uri)
+        with _explained():
+            try:
+                response = s3.get_object(Bucket=bucket, Key=key, Range=f"bytes=0-{SMALL_BYTES - 1}")
+            except ClientError as error:
+                if error.response["Error"]["Code"] != "InvalidRange":
+                    raise
+                response = s3.get_object(Bucket=bucket, Key=key)  # an empty object has no range
+        start = response["Body"].read()
+        size = int(response["ContentRange"].rpartition("/")[2]) if "ContentRange" in response else len(start)
+        return cls(s3, uri, response["ETag"], size, start if len(start) == size else None)
+
+    def forgotten(self) -> Self:
+        return replace(self, content=None) if self.size else self
+
+    def prefetched(self) -> Self:
+        if self.content is not None or self.size > SMALL_BYTES:
+            return self
+        with self.open() as stream:
+            return replace(self, content=stream.read())
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+            return
+        pinned = {"S3.Client.get_object": {"IfMatch": self.etag}}
+        # smart_open picks up a broken connection where it stopped.
+        with _explained(), smart_open.s3.Reader(*split_uri(self.uri), client=self.s3, client_kwargs=pinned) as stream:
+            yield stream
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Turn S3's refusals into advice. An outage is not the export's fault, and passes through."""
+    try:
+        yield
+    except (ClientError, OSError) as error:
+        cause = getattr(error, "backend_error", error)  # smart_open wraps botocore's errors
+        if not isinstance(cause, ClientError):
+            raise
+        code = cause.response["Error"]["Code"]
+        match cause.response["ResponseMetadata"]["HTTPStatusCode"]:
+            case 404:
+                advice = "there is no such object. Put the file there, then resume."
+            case 412:
+                advice = "the object changed while it was being merged. Resume once nothing writes to it."
+            case 403 if code == "AccessDenied":
+                advice = (
+                    "the object is missing, or the aggregator may not read it. Check the key, and that the bucket's "
+                    "policy grants s3:GetObject to the role in /recruit/<recruiter>/aggregator-role-arn, then resume."
+                )
+            case 301 | 400 | 403:
+                advice = f"S3 will not serve it: {cause.response['Error']['Message']}. Make it readable, then resume."
+            case _:
+                raise
+        raise BadExport(f"{advice} ({code})") from error

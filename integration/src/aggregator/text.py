@@ -1,0 +1,71 @@
+"""From stored bytes to lines of text, in the encoding that the export declares."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING
+
+from aggregator import limits
+from aggregator.errors import BadExport
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_BLOCK_BYTES = 128 * 1024
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class _Guarded(io.RawIOBase):
+    """Watches the time and the length of a line, a block at a time, so that rows pay nothing for it."""
+
+    def __init__(self, stream: IO[bytes] | gzip.GzipFile, deadline: limits.Deadline) -> None:
+        self._stream = stream
+        self._deadline = deadline
+        self._unbroken = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._deadline.check()
+        view = memoryview(buffer)
+        block = self._stream.read(len(view))
+        self._unbroken = 0 if b"\n" in block or b"\r" in block else self._unbroken + len(block)
+        if self._unbroken > limits.LINE_BYTES:
+            raise OverflowError
+        view[: len(block)] = block
+        return len(block)
+
+
+def read_lines(stream: IO[bytes], encoding: str, deadline: limits.Deadline) -> Iterator[str]:
+    """Lines with their ends, without a byte order mark."""
+    blocks = io.BufferedReader(_Guarded(stream, deadline), _BLOCK_BYTES)
+    if blocks.peek().startswith(_GZIP_MAGIC):
+        blocks = io.BufferedReader(_Guarded(gzip.GzipFile(fileobj=blocks), deadline), _BLOCK_BYTES)
+    number = 0
+    try:
+        for number, line in enumerate(io.TextIOWrapper(blocks, encoding, newline=""), 1):
+            yield line if number > 1 else line.removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise _undecodable(error, number + 1, encoding) from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BadExport(
+            f"the gzip data is cut short or damaged, at line {number + 1} or later ({error}). Write the file again."
+        ) from error
+    except OverflowError as error:
+        raise BadExport(
+            f"line {number + 1} is longer than {limits.LINE_BYTES:,} bytes. Write one record a line."
+        ) from error
+
+
+def _undecodable(error: UnicodeError, line: int, encoding: str) -> BadExport:
+    problem = str(error)
+    if isinstance(error, UnicodeDecodeError):  # it holds a block, which starts within `line`
+        line += len(re.findall(r"\r\n?|\n", error.object[: error.start].decode(error.encoding, "replace")))
+        problem = f"bytes {error.object[error.start : error.end].hex(' ')}"
+    return BadExport(
+        f"line {line} is not {encoding} ({problem}). Save the file as {encoding}, or declare its `encoding`: "
+        "cp932 for CSV from Japanese Excel, cp1252 from Western Excel, utf-16 for Excel's Unicode Text."
+    )

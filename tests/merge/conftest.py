@@ -1,0 +1,95 @@
+import csv
+import io
+import json
+
+import boto3
+import pytest
+from moto import mock_aws
+
+from aggregator.aggregate import aggregate
+from aggregator.contract import Aggregation
+from aggregator.limits import Deadline
+
+
+class World:
+    """A recruitment bucket, a team's bucket, and the jobs of a run."""
+
+    def __init__(self, s3):
+        self.s3 = s3
+        self.jobs = []
+        s3.create_bucket(Bucket="recruitment")
+        s3.put_bucket_versioning(Bucket="recruitment", VersioningConfiguration={"Status": "Enabled"})
+        s3.create_bucket(Bucket="team")
+
+    def file(self, key, content, **options):
+        """Store a file, and return the export that lists it."""
+        self.s3.put_object(Bucket="team", Key=key, Body=content.encode() if isinstance(content, str) else content)
+        return {"uri": f"s3://team/{key}", **options}
+
+    def job(self, subsystem, *exports, shard=0):
+        self.returned(subsystem, {"exports": list(exports)}, shard=shard)
+
+    def returned(self, subsystem, result, shard=0, inlined=True):
+        key = f"results/{subsystem}/{shard}.json"
+        job = {"subsystem": subsystem, "shard": shard, "result_uri": f"s3://recruitment/{key}"}
+        if not inlined:
+            self.s3.put_object(Bucket="recruitment", Key=key, Body=json.dumps(result))
+        self.jobs.append({**job, "result": result if inlined else None, "result_inlined": inlined})
+
+    def event(self, run_id="run-1", day=1, first_day=None, **fields):
+        key = f"runs/{run_id}/jobs.json"
+        self.s3.put_object(Bucket="recruitment", Key=key, Body=json.dumps({"version": 1, "jobs": self.jobs}))
+        return {
+            "version": 1,
+            "run_id": run_id,
+            "status": "succeeded",
+            "left_out": [],
+            "started_at": f"2026-04-{day:02}T00:00:00Z",
+            "run_started_at": f"2026-04-{first_day or day:02}T00:00:00Z",
+            "input": {},
+            "bucket": "recruitment",
+            "jobs_uri": f"s3://recruitment/{key}",
+            **fields,
+        }
+
+    def merge(self, run_id="run-1", remaining_millis=lambda: 900_000, **fields):
+        aggregate(self.s3, Aggregation(**self.event(run_id, **fields)), Deadline(remaining_millis))
+        return self.json(f"tables/{run_id}/manifest.json")
+
+    def read(self, content, key="file.csv", **options):
+        """Merge one file, and return its table without the first column."""
+        self.jobs = []
+        self.job("sales", self.file(key, content, **options))
+        self.merge()
+        return [row[1:] for row in self.table()]
+
+    def bytes(self, key):
+        return self.s3.get_object(Bucket="recruitment", Key=key)["Body"].read()
+
+    def json(self, key):
+        return json.loads(self.bytes(key))
+
+    def table(self, name="data"):
+        return list(csv.reader(io.StringIO(self.bytes(f"tables/run-1/{name}.csv").decode(), newline=""), strict=True))
+
+    def traces(self):
+        """Whatever a merge has left: objects, their old versions and unfinished uploads."""
+        versions = self.s3.list_object_versions(Bucket="recruitment", Prefix="tables/").get("Versions", [])
+        uploads = self.s3.list_multipart_uploads(Bucket="recruitment").get("Uploads", [])
+        return [each["Key"] for each in versions + uploads]
+
+
+@pytest.fixture(scope="module")
+def aws():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE"):
+            patch.delenv(name, raising=False)
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        with mock_aws() as mock:
+            yield mock
+
+
+@pytest.fixture
+def world(aws):
+    aws.reset()
+    return World(boto3.client("s3"))

@@ -1,0 +1,186 @@
+"""CSV and TSV as people save them: the same table as a clean file, or a refusal that names the line and the cure."""
+
+import csv
+import gzip
+import io
+import itertools
+import re
+
+import pytest
+
+from aggregator import limits
+from aggregator.errors import BadExport
+
+TABLE = [["id", "name"], ["001", "山田"], ["002", "Bob"]]
+CLEAN = "id,name\n001,山田\n002,Bob\n"
+
+SAME_AS_CLEAN = {
+    "clean": CLEAN,
+    "BOM": "\ufeff" + CLEAN,
+    "BOM before a quote": '\ufeff"id","name"\n"001","山田"\n"002","Bob"\n',
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CR CR LF": CLEAN.replace("\n", "\r\r\n"),
+    "no final newline": CLEAN.rstrip(),
+    "pipes": CLEAN.replace(",", "|"),
+    "Excel's hint": "sep=;\r\n" + CLEAN.replace(",", ";"),
+    "Excel's hint of an unusual delimiter": '\ufeff"sep=^"\n' + CLEAN.replace(",", "^"),
+    "empty rows": "\n,\nid,name\n\n001,山田\n,,\n  \n002,Bob\n,\n\n",
+    "spaces round names": " id ,\u3000name\u3000\n001,山田\n002,Bob\n",
+    "padded columns": CLEAN.replace("\n", ",,\n"),
+    "padded header": "id,name,,\n001,山田\n002,Bob,\n",
+    "padded rows": "id,name\n001,山田,\n002,Bob,\n",
+    "table from column B": ",売上,\n,id,name\n,001,山田\n,002,Bob\n",
+    "three titles": "Sales\n2026年4月\nConfidential\n" + CLEAN,
+    "title with a newline": '"Sales\nApril",\n' + CLEAN,
+    "title with another delimiter": "Sales, April\n" + CLEAN.replace(",", ";"),
+    "title with a semicolon": "Sales; April\n" + CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip in two members": gzip.compress(CLEAN[:10].encode()) + gzip.compress(CLEAN[10:].encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAME_AS_CLEAN)
+def test_an_ordinary_file_reads_as_a_clean_one(world, form):
+    assert world.read(SAME_AS_CLEAN[form]) == TABLE
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_titles_combine_with_every_delimiter(world, delimiter):
+    orders = [["注文番号", "品名", "金額", "備考"], ["A-1", "Bolt, M3", "1,50", ""], ["A-2", "a;b", "2,00", ""]]
+    people = [["name", "city", "team"], ["Alice", "Tokyo", "red"], ["Bob", "Osaka", "blue"]]
+    plain = [[], [["Sales", "", ""]], [["Sales"], []], [["Sales", "", ""], ["", "", ""]]]
+    cases = [
+        *itertools.product(plain, [orders, people, orders[:1]]),
+        ([["Sales"]], orders),
+        ([["売上一覧", "", "", ""], ["出力日", "2026/04/01", "", ""]], orders),
+        ([["Report", "Sales"], ["Period", "April"], []], orders),
+    ]
+    for titles, table in cases:
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows(titles + table)
+        assert world.read(text.getvalue()) == table, text.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "table"),
+    [
+        ("name\nAlice\n\nBob\n", [["name"], ["Alice"], ["Bob"]]),
+        ("id\n\n001\n002\n", [["id"], ["001"], ["002"]]),
+        ('name\n"Smith, J"\n"Doe, K"\n', [["name"], ["Smith, J"], ["Doe, K"]]),
+        ("note\na;b\nplain\nmore\n", [["note"], ["a;b"], ["plain"], ["more"]]),
+        ("name,,\nAlice,,\nBob,,\n", [["name"], ["Alice"], ["Bob"]]),
+        ("id\n", [["id"]]),
+        ("id;name", [["id", "name"]]),
+        ("Sales\nname,city\nAlice,Tokyo\n", [["name", "city"], ["Alice", "Tokyo"]]),
+        ("Sales, April\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
+        ('a,b\n"x\r\ny\nz","say ""hi"""\n', [["a", "b"], ["x\r\ny\nz", 'say "hi"']]),
+        ('a,b\n5" disk, x \n', [["a", "b"], ['5" disk', " x "]]),
+        ("a,b,c,d\n001,1.50,1e5,=1+1\n", [["a", "b", "c", "d"], ["001", "1.50", "1e5", "=1+1"]]),
+        ("item;price\nnut;1,50\n", [["item", "price"], ["nut", "1,50"]]),
+        ("item;price, net\nnut;1,50\n", [["item", "price, net"], ["nut", "1,50"]]),
+        ("region,2025,2026\nEast,1500,1720\n", [["region", "2025", "2026"], ["East", "1500", "1720"]]),
+        ("shop,1,2,3\nEast,5,6,7\n", [["shop", "1", "2", "3"], ["East", "5", "6", "7"]]),
+        ("shop,2026-04,4月\nEast,5,6\n", [["shop", "2026-04", "4月"], ["East", "5", "6"]]),
+        ("name,paid\nAl,n/a\nBo,1\n", [["name", "paid"], ["Al", "n/a"], ["Bo", "1"]]),
+        ("id,note,tag\n1,,\n2,,\n", [["id", "note", "tag"], ["1", "", ""], ["2", "", ""]]),
+    ],
+)
+def test_files_that_resemble_a_fault_are_read(world, content, table):
+    assert world.read(content) == table
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n1,2\n3\n", "line 3 has 1 field.*Mend the row"),
+        ("a,b\n1,2,3\n", "line 2 has 3 fields"),
+        ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "line 2 has 3 fields"),
+        ("name,city\nAl,Tokyo,x\nBo,Osaka,y\n", "line 2 has 3 fields"),
+        ("id,name,note\n1,Al,\n2,Smith, J,\n", "line 3 has 4 fields"),
+        ("a,b\n" + "1,2\n" * 2000 + "1,2,\n", "line 2002 has 3 fields"),
+        ('Sales\na,b\n1,"x\ny"\n\n2,y,z\n', "line 6 has 3 fields, and the header on line 2"),
+        ("a;b\n1,5;2\n1,5;2;3\n", "line 3 has 3 fields"),
+        ("name\nAlice\nSmith, J\nBob\n", "line 3 has 2 fields"),
+        ("a,b,\n1,2,\n3,4,x\n", "line 3 has 'x' in column 3.*Name the column"),
+        (",a,b\n0,x,y\n1,z,w\n", "line 2 has '0' in column 1"),
+        ('a,b\n1,"x\n2,y\n', "line 2 has an unclosed quote"),
+        ('a;b\n1;"x\n2;"y"\n', "line 2 has an unclosed quote"),
+        ('"a,b\n1,2\n', "line 1 has an unclosed quote"),
+        ("a,b\n" + "1,2\n" * 99 + '1,"x\n2,y\n', "line 101 has an unclosed quote"),
+        ('id, "name"\n1, "Al"\n', "line 1 has a space before the quoted name"),
+        ("id,name, ID\n1,x,2\n", "line 1 has a duplicate column: 'id' and ' ID'. Rename one"),
+        ("id,_Subsystem\n1,x\n", "line 1 has a column '_Subsystem'.*Rename it"),
+        (CLEAN.encode("cp932"), r"line 2 is not utf-8 \(bytes 8e\).*declare its `encoding`"),
+        (b"a,b\r\n" + b"1,2\r\n" * 90_000 + b"1,\xe9\r\n", "line 90002 is not utf-8"),
+        (CLEAN.encode("utf-16"), "line 1 is not utf-8.*utf-16"),
+        ("id\n1".encode("utf-16-le"), "line 1 has a NUL.*UTF-16"),
+        (gzip.compress(CLEAN.encode())[:-6], "gzip data is cut short.*Write the file again"),
+        (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "gzip data is cut short or damaged"),
+        ("", "no header at line 1.*Write one"),
+        (",,\n\n", "no header at line 1"),
+    ],
+    ids=lambda value: ascii(value[:24]),
+)
+def test_a_faulty_file_is_refused(world, content, message):
+    with pytest.raises(BadExport, match=rf"^sales \(shard 0\), s3://team/file.csv: .*{message}"):
+        world.read(content)
+    assert world.traces() == []
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "header"),
+    [
+        ("001,Alice\n002,Bob\n", {"skip_rows": 0}, ["001", "Alice"]),
+        ("A-1,Alice\nA-2,Bob\n", {"skip_rows": 0}, ["A-1", "Alice"]),
+        ("name\nSmith, J\nDoe, K\n", {"skip_rows": 0, "delimiter": "\t"}, ["name"]),
+        ("name\nAlice\nBob\nSmith,J\n", {"skip_rows": 0, "delimiter": "\t"}, ["name"]),
+        ("tags\na;b\nc;d\n", {"delimiter": ","}, ["tags"]),
+        ("tags\na;b\nc;d\n", {"skip_rows": 1}, ["a", "b"]),
+        ("price\n1,50\n2,30\n", {"delimiter": ";"}, ["price"]),
+        ("Sales\n\nname\nAlice\n", {"skip_rows": 2}, ["name"]),
+        ("Sales\nid\n1\n2\n", {"skip_rows": 1}, ["id"]),
+        ("Sales, April\nid,name\n1,x\n", {"skip_rows": 1}, ["id", "name"]),
+        ("Report,Sales\n\nid,name\n1,x\n", {"skip_rows": 1}, ["id", "name"]),
+        ("Report,Sales\nBy,Alice\n\nid,name\n1,x\n", {"skip_rows": 3}, ["id", "name"]),
+        ("番号,金額\nid,amount\n1,5\n", {"skip_rows": 1}, ["id", "amount"]),
+        ("a,b;c\nx,y;z\n", {"delimiter": ";"}, ["a,b", "c"]),
+    ],
+)
+def test_a_doubtful_header_is_refused_until_the_export_settles_it(world, content, options, header):
+    with pytest.raises(BadExport, match=r"doubtful.*`(skip_rows|delimiter)`") as refusal:
+        world.read(content)
+    assert re.search(r"line \d", str(refusal.value))
+    assert world.read(content, **options)[0] == header
+
+
+def test_skip_rows_counts_lines_whatever_is_on_them(world):
+    assert world.read('sep=;\n"Sales" April\n\n' + CLEAN.replace(",", ";"), skip_rows=3) == TABLE
+    with pytest.raises(BadExport, match="Lower `skip_rows`"):
+        world.read(CLEAN, skip_rows=3)
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved"),
+    [("shift_jis", "cp932"), ("Shift-JIS", "cp932"), ("Windows-31J", "cp932"), ("UTF-16", "utf-16")],
+)
+def test_the_declared_encoding_is_used(world, declared, saved):
+    assert world.read("氏名\t印\r\n髙橋\t①～表\r\n".encode(saved), "f.txt", encoding=declared) == [
+        ["氏名", "印"],
+        ["髙橋", "①～表"],
+    ]
+
+
+def test_a_tsv_of_one_column_may_hold_commas(world):
+    assert world.read("name\nSmith, J\nAl\nBo\n", "F.TSV") == [["name"], ["Smith, J"], ["Al"], ["Bo"]]
+
+
+def test_a_huge_value_is_copied(world):
+    value = "長\n" * 1_000_000
+    assert world.read(f'id,text\n1,"{value}"\n') == [["id", "text"], ["1", value]]
+
+
+def test_an_endless_line_is_refused_before_it_fills_the_memory(world, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_BYTES", 200_000)
+    with pytest.raises(BadExport, match="line 2 is longer than 200,000 bytes"):
+        world.read(gzip.compress(b"a\n" + b"x" * 1_000_000))
