@@ -73,6 +73,8 @@ def test_titles_combine_with_every_delimiter(world, delimiter):
         ("id\n", [["id"]]),
         ("id;name", [["id", "name"]]),
         ("Sales\nname,city\nAlice,Tokyo\n", [["name", "city"], ["Alice", "Tokyo"]]),
+        ("Sales\nid,a,b\n", [["id", "a", "b"]]),
+        ("Exported,2026-04-01,\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
         ("Sales, April\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
         ('a,b\n"x\r\ny\nz","say ""hi"""\n', [["a", "b"], ["x\r\ny\nz", 'say "hi"']]),
         ('a,b\n5" disk, x \n', [["a", "b"], ['5" disk', " x "]]),
@@ -139,11 +141,15 @@ def test_a_faulty_file_is_refused(world, content, message):
         ("tags\na;b\nc;d\n", {"skip_rows": 1}, ["a", "b"]),
         ("price\n1,50\n2,30\n", {"delimiter": ";"}, ["price"]),
         ("Sales\n\nname\nAlice\n", {"skip_rows": 2}, ["name"]),
+        ("売上 2026年4月\nname\nAlice\n", {"skip_rows": 1}, ["name"]),
+        ("Exported,2026-04-01\nname,city\nAl,Tokyo\n", {"skip_rows": 1}, ["name", "city"]),
+        ("name\nAlice,Bob\n", {"skip_rows": 1}, ["Alice", "Bob"]),
         ("Sales\nid\n1\n2\n", {"skip_rows": 1}, ["id"]),
         ("Sales, April\nid,name\n1,x\n", {"skip_rows": 1}, ["id", "name"]),
         ("Report,Sales\n\nid,name\n1,x\n", {"skip_rows": 1}, ["id", "name"]),
         ("Report,Sales\nBy,Alice\n\nid,name\n1,x\n", {"skip_rows": 3}, ["id", "name"]),
         ("番号,金額\nid,amount\n1,5\n", {"skip_rows": 1}, ["id", "amount"]),
+        ("Sales, April\nid;price, net\n1;2,5\n", {"skip_rows": 1}, ["id", "price, net"]),
         ("a,b;c\nx,y;z\n", {"delimiter": ";"}, ["a,b", "c"]),
     ],
 )
@@ -152,6 +158,13 @@ def test_a_doubtful_header_is_refused_until_the_export_settles_it(world, content
         world.read(content)
     assert re.search(r"line \d", str(refusal.value))
     assert world.read(content, **options)[0] == header
+
+
+def test_other_files_give_away_a_title_above_one_column_of_words(world):
+    world.job("a", world.file("a.csv", "Customers\nName\nAlice\n"))
+    world.job("b", world.file("b.csv", "name\nBob\n"))
+    with pytest.raises(BadExport, match=r"^a .*doubtful.*line 2, which has the columns of another file"):
+        world.merge()
 
 
 def test_skip_rows_counts_lines_whatever_is_on_them(world):

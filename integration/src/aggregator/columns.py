@@ -9,7 +9,7 @@ from aggregator.errors import BadExport, excerpt
 ORIGIN = "_subsystem"
 
 
-def _identity(name: str) -> str:
+def identity_of(name: str) -> str:
     # Not casefold() or NFKC, which would join different words: Maße and Masse, m² and m2.
     return unicodedata.normalize("NFC", name.strip().lower())
 
@@ -26,7 +26,7 @@ class Columns:
         """The position of each name, adding those that are new."""
         positions = []
         for name in names:
-            position = self._positions.setdefault(_identity(name), len(self.names))
+            position = self._positions.setdefault(identity_of(name), len(self.names))
             if position == len(self.names):
                 self.names.append(name.strip())
             positions.append(position)
@@ -38,7 +38,7 @@ def check_names(names: Iterable[str], line: int) -> None:
     """Refuse a header, or a record's keys, that would lose a value in the merge."""
     seen: dict[str, str] = {}
     for name in names:
-        identity = _identity(name)
+        identity = identity_of(name)
         if not identity:
             raise BadExport(f"line {line} has a value without a name. Name it.")
         if "\0" in name:

@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
-from aggregator.columns import check_names
+from aggregator.columns import check_names, identity_of
 from aggregator.errors import BadExport, excerpt
 from aggregator.exports import Export
 from aggregator.layout import find_layout
@@ -23,6 +23,8 @@ class Delimited:
     header: Row
     widths: range
     """How many cells a row may have. Beyond `columns`, they must be empty."""
+    runners_up: list[tuple[int, frozenset[str]]]
+    """The next few lines, read as names, in case the header is a title that only other files can give away."""
 
     @classmethod
     def survey(cls, lines: Iterable[str], export: Export) -> Self:
@@ -36,7 +38,21 @@ class Delimited:
                 f"line {header.line} has a space before the quoted name {excerpt(spaced)}, which makes the quotes "
                 "part of it. Remove the spaces before opening quotes."
             )
-        return cls(columns, layout.delimiter, header, layout.widths)
+        runners_up = [
+            (row.line, frozenset(identity_of(row.cells[index]) for index in row.filled))
+            for row in layout.below[:3]
+            if export.skip_rows is None and len(columns) <= 2 and sum(map(len, row.cells)) <= 200
+        ]
+        return cls(columns, layout.delimiter, header, layout.widths, runners_up)
+
+    def check_against(self, headers: Collection[frozenset[str]]) -> None:
+        """Refuse a file in which the header of another file of its table would become a row."""
+        for line, names in self.runners_up:
+            if names in headers and names.isdisjoint(map(identity_of, self.columns)):
+                raise BadExport(
+                    f"the header is doubtful: it could be line {self.header.line}, or line {line}, which has the "
+                    f"columns of another file. State `skip_rows`: {self.header.line - 1} or {line - 1}."
+                )
 
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         above = self.header.last_line

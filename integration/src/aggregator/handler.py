@@ -18,8 +18,8 @@ from aggregator.parallel import THREADS
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-logger = Logger(service="aggregator")
-metrics = Metrics(namespace="Recruit", service="aggregator")
+logger = Logger()
+metrics = Metrics(namespace="Recruit")
 
 
 @cache

@@ -12,7 +12,7 @@ from aggregator.sample import Row, Sample
 _TITLE_ROWS = 20
 _DIGITS = re.compile(r"\d+")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
-_YEAR = re.compile(r"(19|20)\d\d")
+_YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 
 
 def find_header(sample: Sample) -> int:
@@ -23,8 +23,11 @@ def find_header(sample: Sample) -> int:
     for index in range(first, min(len(rows) - 1, _TITLE_ROWS)):
         row, below = rows[index], rows[index + 1 :]
         if index > first and _names_over_figures(row, below) and not _is_data(row, below):
-            narrow = all(len(title.filled) * 2 <= len(row.filled) or _is_prose(title) for title in rows[:index])
-            if row.filled > rows[first].filled and (narrow or row.after_gap):
+            slight = all(
+                len(title.filled) * 2 <= len(row.filled) or _is_prose(title) or _is_dated(title)
+                for title in rows[:index]
+            )
+            if row.filled > rows[first].filled and (slight or row.after_gap):
                 return index
         if all(other.filled <= row.filled for other in below[:3]):
             break
@@ -53,33 +56,37 @@ def _ends_the_titles(titles: Sequence[Row], header: Row, below: Sequence[Row], u
     if below and sum(len(row.filled) > 1 for row in below) * 2 <= len(below):
         return False
     set_apart = header.after_gap or all(len(title.cells) > 1 for title in titles)
-    if not below:
-        return set_apart and len(titles) <= 2
-    return set_apart or (usual and len(titles) <= 2 and not _is_prose(header))
+    plain = usual and len(titles) <= 2 and not _is_prose(header)
+    if below:
+        return set_apart or plain
+    return not any(map(_DIGITS.match, header.cells)) and (set_apart or (plain and len(header.filled) > 2))
 
 
 def _rival(header: Row, below: Sequence[Row]) -> Row | None:
     """A later row that would make as good a header, under a title as wide as the table."""
-    alone = len(header.filled) == 1
+    one_column = len(header.filled) == 1
     for index, row in enumerate(below[:_TITLE_ROWS]):
-        if index and not row.after_gap:
+        is_next = index == 0
+        if not (is_next or row.after_gap) or row.filled != header.filled or not _has_only_words(row):
             continue
-        names = [row.cells[column].strip() for column in row.filled]
         rest = below[index + 1 :]
-        if not rest or row.filled != header.filled or len(set(names)) < len(names) or _DIGITS.search("".join(names)):
-            continue
-        evidence = _names_over_figures(row, rest)
-        if index == 0 and alone and row.after_gap and not any(other.after_gap for other in rest):
+        only_gap = row.after_gap and not any(other.after_gap for other in rest)
+        split_wrongly = _is_prose(header) and any("\t" in cell or ";" in cell for cell in row.cells)
+        if is_next and (_is_dated(header) or split_wrongly or (one_column and only_gap)):
             return row
         # One word above figures may only be an "n/a". It takes a second sign.
-        second_sign = (
-            evidence > 1
-            or (row.after_gap and (index == 0 or not _names_over_figures(header, below[:index])))
-            or (index == 0 and (alone or _is_prose(header) or not _names_over_figures(header, rest)))
-        )
-        if evidence and second_sign:
+        evidence = _names_over_figures(row, rest)
+        header_is_weak = not _names_over_figures(header, rest if is_next else below[:index])
+        second_sign = one_column or header_is_weak or _is_prose(header) or (is_next and row.after_gap)
+        if evidence > 1 or (evidence and second_sign):
             return row
     return None
+
+
+def _has_only_words(row: Row) -> bool:
+    """Whether its cells could all be names: no two alike, and no figures."""
+    words = {row.cells[column].strip() for column in row.filled}
+    return len(words) == len(row.filled) and not any(map(_DIGITS.search, words))
 
 
 def _names_over_figures(row: Row, below: Sequence[Row]) -> int:
@@ -111,6 +118,11 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
 def _is_prose(row: Row) -> bool:
     """Whether it is one phrase that its punctuation split, as `Sales, April` is."""
     return len(row.filled) > 1 and all(row.cells[column].startswith(" ") for column in sorted(row.filled)[1:])
+
+
+def _is_dated(row: Row) -> bool:
+    """Whether it is a short line with a year in it, as `Sales for April 2026` and `Exported,2026-04-01` are."""
+    return len(row.filled) <= 2 and any(map(_YEAR.search, row.cells))
 
 
 def _values(rows: Sequence[Row], column: int) -> list[str]:

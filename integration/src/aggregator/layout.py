@@ -100,7 +100,7 @@ def _skip(lines: Iterator[str], count: int) -> tuple[str | None, int, Iterator[s
 
 def _best(layouts: list[Layout]) -> Layout | None:
     """None when no delimiter makes a table of the file, which then has one column."""
-    tables = [each for each in layouts if len(each.header.cells) > 1 and (each.index == 0 or each.splits_most_rows)]
+    tables = [each for each in layouts if len(each.sample.rows[0].cells) > 1 or each.splits_most_rows]
     # What one delimiter reads as an even table, another may not pass over as a title.
     start = min((each.header.line for each in tables if each.is_even and each.below), default=None)
     tables = [each for each in tables if start is None or each.header.line <= start]

@@ -14,7 +14,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Self
 
 from aggregator import limits
-from aggregator.columns import ORIGIN, Columns
+from aggregator.columns import ORIGIN, Columns, identity_of
 from aggregator.contract import MergedTable, SourceRows
 from aggregator.delimited import Delimited
 from aggregator.exports import Source
@@ -56,6 +56,8 @@ def merge(
     by_table: dict[str, list[tuple[_File, _Reader]]] = defaultdict(list)
     for file, reader in zip(files, map_ahead(partial(_survey, deadline=deadline), files), strict=True):
         by_table[file.source.export.table].append((file, reader))
+    for members in by_table.values():
+        _compare_headers(members)
 
     tables = {}
     with all_or_nothing(s3, bucket, deadline) as start_upload:
@@ -83,6 +85,14 @@ def _survey(file: _File, deadline: Deadline) -> _Reader:
     export = file.source.export
     with file.lines(deadline) as lines:
         return JsonLines.survey(lines, export) if export.kind == "jsonl" else Delimited.survey(lines, export)
+
+
+def _compare_headers(members: list[tuple[_File, _Reader]]) -> None:
+    headers = {frozenset(map(identity_of, reader.columns)) for _, reader in members}
+    for file, reader in members:
+        if isinstance(reader, Delimited):
+            with file.source.blamed():
+                reader.check_against(headers)
 
 
 def _write_table(members: list[tuple[_File, _Reader]], upload: Upload, uri: str, deadline: Deadline) -> MergedTable:
