@@ -66,4 +66,9 @@ def explain(error: ValidationError, within: str = "") -> str:
         shown = value.decode(errors="replace") if isinstance(value, bytes) else limits.encode(value).decode()
         rule = "is not a known field" if fault["type"] == "extra_forbidden" else fault["msg"]
         rules.setdefault((field, limits.clip(shown, 80)), []).append(rule.removeprefix("Value error, "))
-    return some([f"{field}: {', or '.join(broken)} (got {value})".removeprefix(": ") for (field, value), broken in rules.items()])
+    return some(
+        [
+            f"{field}: {', or '.join(broken)} (got {value})".removeprefix(": ")
+            for (field, value), broken in rules.items()
+        ]
+    )

@@ -11,6 +11,7 @@ from recruiter.records import StoredResult
 from recruiter.store import Store, in_parallel
 
 BySubsystem = dict[str, list[JsonValue]]
+_BY_SUBSYSTEM = TypeAdapter(BySubsystem)
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
 
@@ -24,9 +25,13 @@ def inline(store: Store, jobs: Sequence[JobReport]) -> list[JobReport]:
     """The jobs with as many of their results as a report may hold, the smallest first."""
     smallest_first = sorted((job for job in jobs if job.result_uri), key=lambda job: job.result_bytes)
     totals = itertools.accumulate(job.result_bytes for job in smallest_first)
-    chosen = {job.job_id for job, total in zip(smallest_first, totals, strict=True) if total <= limits.REPORT_RESULTS_BYTES}
+    chosen = {
+        job.job_id for job, total in zip(smallest_first, totals, strict=True) if total <= limits.REPORT_RESULTS_BYTES
+    }
     unread = [job for job in jobs if job.job_id in chosen and not job.result_inlined]
-    read = dict(zip((job.job_id for job in unread), in_parallel(lambda job: _parse(_body(store, job)), unread), strict=True))
+    read = dict(
+        zip((job.job_id for job in unread), in_parallel(lambda job: _parse(_body(store, job)), unread), strict=True)
+    )
 
     def revise(job: JobReport) -> JobReport:
         if job.job_id in chosen and job.result_inlined:
@@ -55,7 +60,7 @@ def gather(store: Store, jobs: Sequence[JobReport], most_bytes: int) -> BySubsys
     if sum(job.result_bytes for job in jobs) > most_bytes or len(body := b"".join(stream(store, jobs))) > most_bytes:
         return None
     try:
-        return TypeAdapter(BySubsystem).validate_json(body)
+        return _BY_SUBSYSTEM.validate_json(body)
     except ValidationError:
         return None
 

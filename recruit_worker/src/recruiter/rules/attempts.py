@@ -12,7 +12,7 @@ from recruiter.records import Outcome, Part, Run, Start, StoredResult
 
 
 def after_failure(
-    run: Run, part: Part, number: int, error: Failure, *, retry: bool, started_at: datetime, now: datetime
+    run: Run, part: Part, number: int, error: Failure, *, retry: bool, started_at: datetime | None, now: datetime
 ) -> Outcome:
     """`retry` is false for a failure that another attempt would only repeat."""
     outcome = Outcome(status="failed", started_at=started_at, ended_at=now, error=error)
@@ -71,7 +71,9 @@ def succeed(job: JobReport, result: StoredResult, ended_at: datetime) -> JobRepo
             "result_inlined": result.inlined,
             "result_bytes": result.size,
             "result_uri": result.uri,
-            "history": [attempt.model_copy(update={"ended_at": attempt.ended_at or ended_at}) for attempt in job.history],
+            "history": [
+                attempt.model_copy(update={"ended_at": attempt.ended_at or ended_at}) for attempt in job.history
+            ],
         }
     )
 

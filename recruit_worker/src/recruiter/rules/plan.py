@@ -57,7 +57,9 @@ def make_plan(run: Run, roster: Roster, past: Past) -> Plan:
             elif part.subsystem not in offered:
                 settled.append(_withdrawn(part, shard, members.get(part.subsystem)))
 
-    absent = [m for m in roster.members if m.status in ABSENT or (m.status == "declined" and m.name in run.options.expect)]
+    absent = [
+        m for m in roster.members if m.status in ABSENT or (m.status == "declined" and m.name in run.options.expect)
+    ]
     return Plan(
         parts=parts,
         first_stage=None if first == math.inf else int(first),
@@ -94,7 +96,7 @@ def _offer(member: Member, run: Run) -> Part | None:
 
 
 def _renew(part: Part, offer: Part | None, run: Run, *, redo: bool) -> Part:
-    """A mended worker and its retry rules take effect at once. What the jobs *are* changes only when they are redone."""
+    """A mended worker and its retry rules take effect at once. The jobs themselves change only when redone."""
     if redo:
         return (offer or part).model_copy(update={"stage": part.stage, "edition": run.fingerprint})
     return (offer or part).model_copy(update=part.model_dump(include={"stage", "edition", "shards", "params"}))

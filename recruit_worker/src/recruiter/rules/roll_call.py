@@ -95,7 +95,9 @@ def invalid(name: str, why: str) -> Member:
 def call_roll(run: Run, names: Mapping[str, str], heard: Iterable[Member]) -> list[Member]:
     """One line for every subscriber and every expected name."""
     waited = round((closes_at(run) - run.started_at).total_seconds())
-    members = {name: Member(name=name, status="missing", reason="Expected, but not subscribed") for name in run.options.expect}
+    members = {
+        name: Member(name=name, status="missing", reason="Expected, but not subscribed") for name in run.options.expect
+    }
     for function, name in names.items():
         members[name] = Member(name=name, status="silent", reason=f"Function {function} did not answer in {waited} s")
     members |= {member.name: member for member in heard}

@@ -9,7 +9,9 @@ def summarise(report: Report, recruiter: str, report_uri: str | None) -> Summary
     absent = [subsystem.name for subsystem in report.subsystems if subsystem.status in ABSENT]
     error = report.error.type if report.error else None
     sentences = [f"Run {report.run_id} of {recruiter}: {report.status}" + (f" ({error})" if error else "")]
-    sentences += [f"{label}: {some(names, separator=', ')}" for label, names in (("Failed", failed), ("Absent", absent)) if names]
+    sentences += [
+        f"{label}: {some(names, separator=', ')}" for label, names in (("Failed", failed), ("Absent", absent)) if names
+    ]
     sentences.append(f"See: recruit status {report.run_id} --recruiter {recruiter}")
     return Summary(
         recruiter=recruiter,

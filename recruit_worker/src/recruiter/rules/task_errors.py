@@ -1,5 +1,6 @@
 """What an error that the machine caught says about the worker. The names are Step Functions' own."""
 
+import contextlib
 import json
 import re
 
@@ -57,10 +58,8 @@ class Caught(Model):
     def as_failure(self, logs: str | None = None) -> Failure:
         """A function's exception arrives as JSON, of which people want the message."""
         message = self.cause or ""
-        try:
+        with contextlib.suppress(ValueError, TypeError, KeyError):
             message = str(json.loads(message)["errorMessage"])
-        except (ValueError, TypeError, KeyError):
-            pass
         return failure(self.name, message, logs=logs)
 
 

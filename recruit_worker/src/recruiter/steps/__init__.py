@@ -1,0 +1,5 @@
+"""The state machine's tasks. A state, its function and its file share one name.
+
+Any step may crash at any line and be called again, so each writes only write-once records and goes on with the one
+that stands. A step's reply holds every path that the following states read, since a missing path cannot be caught.
+"""

@@ -1,0 +1,300 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Recruit, the calling side. Publishes a recruitment, runs every applicant and reports on each.
+
+Metadata:
+  AWS::ServerlessRepo::Application:
+    Name: recruit-worker
+    Description: Runs work that the caller does not know in advance, and gathers the results.
+    Author: Recruit
+    SemanticVersion: 0.1.0
+
+Parameters:
+  Name:
+    Type: String
+    Description: This recruiter's name, unique in the account and region. Subsystems apply to it by this name.
+    AllowedPattern: "[A-Za-z0-9-]{1,54}"
+    ConstraintDescription: must be 1 to 54 letters, digits and hyphens
+  AggregatorArn:
+    Type: String
+    Default: ""
+    Description: A function to hand the succeeded jobs to at the end of a run. Empty for none.
+  ExpireAfterDays:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Delete everything in the bucket this many days after it was written. 0 keeps it for good.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+
+Conditions:
+  HasAggregator: !Not [!Equals [!Ref AggregatorArn, ""]]
+  Expires: !Not [!Equals [!Ref ExpireAfterDays, "0"]]
+
+Globals:
+  Function:
+    CodeUri: src/
+    Runtime: python3.13
+    Architectures: [arm64]
+    LoggingConfig:
+      LogGroup: !Ref LogGroup
+    Environment:
+      Variables:
+        POWERTOOLS_SERVICE_NAME: !Ref Name
+        RECRUIT_NAME: !Ref Name
+        RECRUIT_BUCKET: !Ref Bucket
+        RECRUIT_TOPIC_ARN: !Ref Topic
+        RECRUIT_URL_SUFFIX: !Ref AWS::URLSuffix
+
+Resources:
+  Topic:
+    Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: alias/aws/sns
+
+  Bucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      # Keeps a subscriber's first answer even if its function writes twice.
+      VersioningConfiguration: {Status: Enabled}
+      LifecycleConfiguration:
+        Rules:
+          - Id: abandoned-uploads
+            Status: Enabled
+            AbortIncompleteMultipartUpload: {DaysAfterInitiation: 1}
+          - !If
+            - Expires
+            - Id: expiry
+              Status: Enabled
+              ExpirationInDays: !Ref ExpireAfterDays
+              NoncurrentVersionExpiration: {NoncurrentDays: 1}
+            - !Ref AWS::NoValue
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: TlsOnly
+            Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition:
+              Bool: {aws:SecureTransport: "false"}
+
+  LogGroup:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  RunFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: The steps of a run. Opens it, calls the roll, judges stages, reports and announces.
+      Handler: recruiter.handlers.run_handler
+      MemorySize: 2048
+      Timeout: 900
+      Environment:
+        Variables:
+          RECRUIT_AGGREGATOR_ARN: !Ref AggregatorArn
+          RECRUIT_JOB_FUNCTION_ARN: !GetAtt JobFunction.Arn
+      Policies:
+        - !Ref FollowAttemptsPolicy
+        - Statement:
+            - Effect: Allow
+              Action: [s3:GetObject, s3:PutObject]
+              Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/results/*", !Sub "${Bucket.Arn}/index/*"]
+            - Effect: Allow
+              Action: s3:AbortMultipartUpload
+              Resource: !Sub ${Bucket.Arn}/results/*
+            - Effect: Allow
+              Action: s3:GetObjectVersion
+              Resource: !Sub ${Bucket.Arn}/answers/*
+            - Effect: Allow
+              Action: s3:GetObject
+              Resource: !Sub ${Bucket.Arn}/tables/*.json
+            - Effect: Allow
+              Action: s3:ListBucketVersions
+              Resource: !GetAtt Bucket.Arn
+            - Effect: Allow
+              Action: sns:ListSubscriptionsByTopic
+              Resource: !Ref Topic
+            - Effect: Allow
+              Action: states:DescribeExecution
+              Resource:
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:recruit-${Name}:*
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:recruit-${Name}/*
+            - Effect: Allow
+              Action: events:PutEvents
+              Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+      Events:
+        ExecutionEnded:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.states]
+              detail-type: [Step Functions Execution Status Change]
+              detail:
+                status: [SUCCEEDED, FAILED, TIMED_OUT, ABORTED]
+                executionArn: # The colon leaves out the Map's children.
+                  - prefix: !Sub "arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:recruit-${Name}:"
+
+  JobFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Description: The steps of a job. Claims an attempt and records its outcome.
+      Handler: recruiter.handlers.job_handler
+      MemorySize: 1024
+      Timeout: 120
+      Policies:
+        - !Ref FollowAttemptsPolicy
+        - Statement:
+            - Effect: Allow
+              Action: s3:GetObject
+              Resource: !Sub ${Bucket.Arn}/runs/*
+            - Effect: Allow
+              Action: s3:PutObject
+              Resource: [!Sub "${Bucket.Arn}/runs/*/attempts/*", !Sub "${Bucket.Arn}/results/*"]
+            - Effect: Allow
+              Action: states:StopExecution
+              Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:*
+              Condition:
+                StringLike:
+                  aws:ResourceTag/recruit: [!Ref Name, !Sub "${Name} *", !Sub "* ${Name}", !Sub "* ${Name} *"]
+
+  FollowAttemptsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets the recruiter's functions find out what became of an attempt.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow # Without this, S3 answers 403 for a key that is merely missing.
+            Action: s3:ListBucket
+            Resource: !GetAtt Bucket.Arn
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub ${Bucket.Arn}/commands/*
+          - Effect: Allow
+            Action: [states:DescribeExecution, lambda:GetFunctionConfiguration]
+            Resource:
+              - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:*
+              - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*
+            Condition:
+              StringLike:
+                aws:ResourceTag/recruit: [!Ref Name, !Sub "${Name} *", !Sub "* ${Name}", !Sub "* ${Name} *"]
+
+  RecruitStateMachine:
+    Type: AWS::Serverless::StateMachine
+    Properties:
+      Name: !Sub recruit-${Name} # Known in advance, because its own role must name it.
+      DefinitionUri: ../statemachine/recruit.asl.json
+      DefinitionSubstitutions:
+        Partition: !Ref AWS::Partition
+        Bucket: !Ref Bucket
+        TopicArn: !Ref Topic
+        RunFunctionArn: !GetAtt RunFunction.Arn
+        JobFunctionArn: !GetAtt JobFunction.Arn
+      Policies:
+        - Statement:
+            - Sid: OwnFunctions
+              Effect: Allow
+              Action: lambda:InvokeFunction
+              Resource:
+                - !GetAtt RunFunction.Arn
+                - !GetAtt JobFunction.Arn
+                - !If [HasAggregator, !Ref AggregatorArn, !Ref AWS::NoValue]
+            - Sid: Recruit
+              Effect: Allow
+              Action: sns:Publish
+              Resource: !Ref Topic
+            - Sid: TaggedWorkers
+              Effect: Allow
+              Action:
+                - lambda:InvokeFunction
+                - sqs:SendMessage
+                - states:StartExecution
+                - states:DescribeExecution
+                - states:StopExecution
+              Resource:
+                - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*
+                - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:*
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:*
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:*
+              Condition:
+                StringLike:
+                  aws:ResourceTag/recruit: [!Ref Name, !Sub "${Name} *", !Sub "* ${Name}", !Sub "* ${Name} *"]
+            - Sid: WaitForStateMachines
+              Effect: Allow
+              Action: [events:PutRule, events:PutTargets, events:DescribeRule]
+              Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/StepFunctionsGetEventsForStepFunctionsExecutionRule
+            - Sid: MapChildren
+              Effect: Allow
+              Action: [states:StartExecution, states:DescribeExecution, states:StopExecution]
+              Resource:
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:recruit-${Name}
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:recruit-${Name}:*
+                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:recruit-${Name}/*
+            - Sid: MapItemReader
+              Effect: Allow
+              Action: s3:GetObject
+              Resource: !Sub ${Bucket.Arn}/runs/*/jobs.json
+            - Sid: MapResultWriter
+              Effect: Allow
+              Action: [s3:PutObject, s3:GetObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
+              Resource: !Sub ${Bucket.Arn}/map-runs/*
+
+  ResultsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets a worker read its job's previous_uri.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub ${Bucket.Arn}/results/*
+
+  TopicParameter:
+    Type: AWS::SSM::Parameter
+    Properties: {Name: !Sub "/recruit/${Name}/topic-arn", Type: String, Value: !Ref Topic}
+  BucketParameter:
+    Type: AWS::SSM::Parameter
+    Properties: {Name: !Sub "/recruit/${Name}/bucket", Type: String, Value: !Ref Bucket}
+  StateMachineParameter:
+    Type: AWS::SSM::Parameter
+    Properties: {Name: !Sub "/recruit/${Name}/state-machine-arn", Type: String, Value: !Ref RecruitStateMachine}
+  ResultsPolicyParameter:
+    Type: AWS::SSM::Parameter
+    Properties: {Name: !Sub "/recruit/${Name}/results-policy-arn", Type: String, Value: !Ref ResultsPolicy}
+
+Outputs:
+  StateMachineArn:
+    Value: !Ref RecruitStateMachine
+  BucketName:
+    Value: !Ref Bucket
+  BucketArn:
+    Value: !GetAtt Bucket.Arn
+  RunFunctionName:
+    Value: !Ref RunFunction
+  TopicArn:
+    Description: Every entry_worker imports this, so CloudFormation will not replace the topic under its subscribers.
+    Value: !Ref Topic
+    Export:
+      Name: !Sub recruit-${Name}-topic-arn
