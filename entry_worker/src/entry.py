@@ -1,0 +1,92 @@
+"""Answers a recruitment for one worker.
+
+Every run waits for this function's cold start, so it imports little, and leaves checking the answer to the recruiter.
+"""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import boto3
+import jmespath
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+Json = dict[str, Any]
+
+s3 = boto3.client("s3", config=Config(retries={"mode": "standard", "max_attempts": 5}))
+
+
+class CannotDecide(Exception):
+    pass
+
+
+def handler(event: Json, context: Any) -> None:
+    for record in event["Records"]:
+        recruitment = json.loads(record["Sns"]["Message"])
+        try:
+            answer = decide(recruitment, os.environ)
+        except CannotDecide as error:
+            answer = {"error": str(error)[:2000]}
+        write(recruitment["bucket"], f"{recruitment['answer_prefix']}{context.function_name}.json", answer)
+        print(json.dumps({"message": "Answered", "run_id": recruitment["run_id"], "answer": answer | {"params": None}}))
+
+
+def decide(recruitment: Json, settings: Mapping[str, str]) -> Json:
+    test, decider = settings.get("APPLY_WHEN"), settings.get("DECIDER_ARN")
+    if test and not holds(test, recruitment["input"]):
+        return {"apply": False, "reason": f"ApplyWhen is false: {test}"}
+    decision = ask(decider, recruitment) if decider else {"apply": True}
+    if not decision["apply"]:
+        return decision
+    numbers = {
+        name: json.loads(settings[name.upper()]) for name in ("stage", "shards", "max_attempts", "timeout_seconds")
+    }
+    worker = {"arn": settings["WORKER_ARN"], "job_type": settings["JOB_TYPE"], "on_failure": settings["ON_FAILURE"]}
+    return worker | numbers | decision
+
+
+def holds(test: str, run_input: Json) -> bool:
+    try:
+        value = jmespath.search(test, run_input)
+    except (ValueError, TypeError) as error:
+        raise CannotDecide(f"ApplyWhen failed: {error}") from error
+    return not (value is False or value in (None, "", [], {}))  # To JMESPath, 0 is true.
+
+
+def ask(decider: str, recruitment: Json) -> Json:
+    config = Config(read_timeout=25, retries={"mode": "standard", "total_max_attempts": 4})
+    try:
+        reply = boto3.client("lambda", config=config).invoke(FunctionName=decider, Payload=json.dumps(recruitment))
+        text = reply["Payload"].read().decode()
+    except (ClientError, BotoCoreError) as error:
+        if isinstance(error, ClientError) and error.response["ResponseMetadata"]["HTTPStatusCode"] in (409, 429):
+            raise  # Throttled or waking up. Lambda delivers the event again, which beats answering with an error.
+        raise CannotDecide(f"The decider could not be called: {error}") from error
+    decision = json.loads(text or "null")
+    if "FunctionError" in reply:
+        raise CannotDecide(f"The decider failed: {decision.get('errorType')}: {decision.get('errorMessage')}")
+    if not (isinstance(decision, dict) and isinstance(decision.get("apply"), bool)):
+        raise CannotDecide(f'The decider must return {{"apply": true or false}} (got {text})')
+    if unknown := decision.keys() - {"apply", "reason", "shards", "params"}:
+        raise CannotDecide(
+            f"The decider may return apply, reason, shards and params (got {', '.join(sorted(unknown))})"
+        )
+    return decision
+
+
+def write(bucket: str, key: str, answer: Json) -> None:
+    body = json.dumps({"version": 1} | answer)
+    for pause in (0.1, 0.2, 0.4, 0.8, 1.6, None):
+        try:
+            s3.put_object(Bucket=bucket, Key=key, Body=body, ContentType="application/json", IfNoneMatch="*")
+            return
+        except ClientError as error:
+            code = error.response["Error"]["Code"]
+            if code == "PreconditionFailed":  # Answered already, perhaps by this very call. The first answer stands.
+                return
+            if code != "ConditionalRequestConflict" or pause is None:
+                raise
+            time.sleep(pause)

@@ -1,0 +1,149 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Recruit, the applying side. Answers a recruiter's every recruitment on behalf of one worker.
+
+Metadata:
+  AWS::ServerlessRepo::Application:
+    Name: recruit-entry-worker
+    Description: Enlists a function, a state machine or a command queue with a Recruit recruiter.
+    Author: Recruit
+    SemanticVersion: 0.1.0
+
+Parameters:
+  Recruiter:
+    Type: String
+    Description: Whose topic to subscribe to.
+    AllowedPattern: "[A-Za-z0-9-]{1,54}"
+    ConstraintDescription: must be letters, digits and hyphens, at most 55 together with Subsystem
+  Subsystem:
+    Type: String
+    Description: This applicant's name.
+    AllowedPattern: "[A-Za-z0-9-]{1,54}"
+    ConstraintDescription: must be letters, digits and hyphens, at most 55 together with Recruiter
+  JobType:
+    Type: String
+    AllowedValues: [lambda, state_machine, command]
+  WorkerArn:
+    Type: String
+    Description: The function or alias, Standard state machine or FIFO queue. Its tag `recruit` must hold Recruiter.
+    AllowedPattern: "arn:.+"
+  ApplyWhen:
+    Type: String
+    Default: ""
+    Description: A JMESPath test on the run's input. Empty means always.
+  DeciderArn:
+    Type: String
+    Default: ""
+    Description: A function without side effects that is given the recruitment and decides whether to apply.
+  Stage:
+    Type: Number
+    Default: 1
+    MinValue: 1
+    Description: Stages run in rising order, with a barrier between them.
+  Shards:
+    Type: Number
+    Default: 1
+    MinValue: 1
+    MaxValue: 10000
+    Description: How many jobs the worker is run as.
+  MaxAttempts:
+    Type: Number
+    Default: 1
+    MinValue: 1
+    MaxValue: 100
+    Description: Runs of one job, the first included.
+  TimeoutSeconds:
+    Type: Number
+    Default: 3600
+    MinValue: 1
+    MaxValue: 2592000
+    Description: For one attempt of a state machine or command, time in the queue included.
+  OnFailure:
+    Type: String
+    Default: stop
+    AllowedValues: [stop, discard]
+    Description: With discard, a job that has failed for good is dropped and its stage still passes.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+
+Conditions:
+  HasDecider: !Not [!Equals [!Ref DeciderArn, ""]]
+
+Resources:
+  EntryFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      # Makes a duplicate name a deploy error, and lets a report name a subsystem that never spoke.
+      FunctionName: !Sub recruit_${Recruiter}_${Subsystem}
+      CodeUri: src/
+      Handler: entry.handler
+      Runtime: python3.13
+      Architectures: [arm64]
+      MemorySize: 512 # Processor time follows memory, and every run waits for this function's cold start.
+      Timeout: 120
+      Role: !GetAtt EntryRole.Arn
+      LoggingConfig:
+        LogGroup: !Ref LogGroup
+      Environment:
+        Variables:
+          JOB_TYPE: !Ref JobType
+          WORKER_ARN: !Ref WorkerArn
+          APPLY_WHEN: !Ref ApplyWhen
+          DECIDER_ARN: !Ref DeciderArn
+          STAGE: !Ref Stage
+          SHARDS: !Ref Shards
+          MAX_ATTEMPTS: !Ref MaxAttempts
+          TIMEOUT_SECONDS: !Ref TimeoutSeconds
+          ON_FAILURE: !Ref OnFailure
+
+  LogGroup:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/recruit_${Recruiter}_${Subsystem}
+      RetentionInDays: !Ref LogRetentionDays
+
+  EntryRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      Policies:
+        - PolicyName: answer
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub "arn:${AWS::Partition}:s3:::{{resolve:ssm:/recruit/${Recruiter}/bucket}}/answers/*/recruit_${Recruiter}_${Subsystem}.json"
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt LogGroup.Arn
+              - !If
+                - HasDecider
+                - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !Ref DeciderArn}
+                - !Ref AWS::NoValue
+
+  Permission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref EntryFunction
+      Principal: sns.amazonaws.com
+      # An import, so that CloudFormation refuses to replace the topic, which would drop this subscription unnoticed.
+      SourceArn:
+        Fn::ImportValue: !Sub recruit-${Recruiter}-topic-arn
+
+  Subscription:
+    Type: AWS::SNS::Subscription
+    DependsOn: Permission # SNS drops a message that it may not deliver.
+    Properties:
+      Protocol: lambda
+      Endpoint: !GetAtt EntryFunction.Arn
+      TopicArn: !Sub "{{resolve:ssm:/recruit/${Recruiter}/topic-arn}}"
+
+Outputs:
+  EntryFunctionArn:
+    Value: !GetAtt EntryFunction.Arn
