@@ -1,0 +1,10 @@
+"""Where MiniStack 1.5.33 differs from AWS in a way that Recruit would notice.
+
+A correction moves the emulator towards AWS's documented behaviour, never away. Each has a probe in
+tests/sandbox/probes.py, and a test that fails once stock MiniStack no longer needs it.
+"""
+
+from recruit.local.corrections import callbacks, executions, functions, language, permissions, stacks
+from recruit.local.corrections.registry import CORRECTIONS, apply
+
+__all__ = ["CORRECTIONS", "apply", "callbacks", "executions", "functions", "language", "permissions", "stacks"]

@@ -1,0 +1,84 @@
+"""CloudFormation. MiniStack deploys a nested stack by a shorter road than a root stack, and misses much on it."""
+
+from typing import Any
+
+from ministack.services import cloudformation, lambda_svc
+from ministack.services.cloudformation import engine, handlers, provisioners, stacks
+
+from recruit.local.corrections.registry import Json, Stock, corrects
+
+
+@corrects("nested_sam", provisioners, "_check_nested_stack_capabilities")
+def transform_nested_template(stock: Stock, parent: str, template: Json) -> None:
+    transformed = dict(engine._apply_transforms(template))
+    template.clear()
+    template.update(transformed)
+    stock(parent, template)
+
+
+@corrects("nested_dynamic_references", provisioners, "_with_stack_tags")
+def resolve_references(stock: Stock, kind: str, properties: Json, *rest: Any) -> Any:
+    properties.update(engine._resolve_dynamic_references(properties)[0])
+    return stock(kind, properties, *rest)
+
+
+@corrects("nested_retain", provisioners, "_delete_resource")
+def keep_retained(stock: Stock, kind: str, physical: str, properties: Json, *where: Any, **options: Any) -> None:
+    stack_name, logical = (*where, None, None)[:2]
+    stack = cloudformation._stacks.get(stack_name) or {}
+    nested = stack.get("_parent_stack_name")
+    if not (nested and stack["_template"]["Resources"].get(logical, {}).get("DeletionPolicy") == "Retain"):
+        stock(kind, physical, properties, *where, **options)
+
+
+@corrects("nested_update", provisioners, "_update_resource")
+def keep_attributes(
+    stock: Stock, kind: str, physical: str, old: Json, new: Json, stack: str, logical: Any = None, attrs: Any = None
+) -> Any:
+    """An unchanged resource of a nested stack would lose its attributes, and with them every GetAtt on it."""
+    known = (cloudformation._stacks.get(stack) or {}).get("_resources", {}).get(logical, {}).get("Attributes")
+    return stock(kind, physical, old, new, stack, logical, attrs or known)
+
+
+@corrects("duplicate_function_name", provisioners, "_provision_resource")
+def refuse_taken_name(stock: Stock, kind: str, logical: str, properties: Json, stack: str) -> Any:
+    if kind == "AWS::Lambda::Function" and properties.get("FunctionName") in lambda_svc._functions:
+        raise ValueError(f"{properties['FunctionName']} already exists")
+    return stock(kind, logical, properties, stack)
+
+
+@corrects("nested_exports", provisioners, "_cfn_nested_stack_deploy")
+def register_exports(stock: Stock, *arguments: Any, **options: Any) -> Any:
+    stack_id, attributes = stock(*arguments, **options)
+    stack = cloudformation._stacks[stack_id.split("/")[1]]
+    template = stack["_template"]
+    stack["Outputs"], exports = stacks._resolve_stack_outputs(
+        template.get("Outputs", {}),
+        stack["_conditions"],
+        stack["_resources"],
+        stack["_resolved_params"],
+        template.get("Mappings", {}),
+        stack["StackName"],
+        stack_id,
+    )
+    cloudformation._exports.update(exports)
+    return stack_id, attributes
+
+
+@corrects("nested_exports", provisioners, "_cfn_nested_stack_delete")
+def refuse_deleting_imported(stock: Stock, physical: str, properties: Json) -> None:
+    doomed = _family(provisioners._nested_stack_lookup_name(physical))
+    exported = {output.get("ExportName") for stack in doomed.values() for output in stack.get("Outputs", [])}
+    for name, stack in list(cloudformation._stacks.items()):
+        alive = name not in doomed and not stack["StackStatus"].startswith(("DELETE", "ROLLBACK", "CREATE_FAILED"))
+        if alive and (imported := exported & handlers._imported_export_names(stack, name)):
+            raise ValueError(f"Export {imported.pop()} cannot be deleted as it is in use by {name}")
+    stock(physical, properties)
+
+
+def _family(name: str) -> dict[str, Json]:
+    family = {name: cloudformation._stacks.get(name) or {}}
+    for child, stack in list(cloudformation._stacks.items()):
+        if stack.get("_parent_stack_name") == name:
+            family |= _family(child)
+    return family

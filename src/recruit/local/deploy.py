@@ -1,0 +1,60 @@
+"""Deploying to the sandbox with the real `sam deploy`."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from botocore.exceptions import ClientError
+
+from recruit.errors import Problem, Usage
+from recruit.local.sandbox import REGION, Sandbox
+
+SAM = [sys.executable, "-m", "samcli"]
+
+
+def deploy(sandbox: Sandbox, folder: Path, stack: str, parameters: Mapping[str, str] = {}) -> dict[str, str]:
+    """Deploy the folder's template from source, and return the stack's outputs.
+
+    Unbuilt, because a build is for arm64 Lambda and would not load here. The functions borrow our packages instead.
+    """
+    template = folder.absolute() / "template.yaml"
+    if not template.is_file():
+        raise Usage(f"There is no template.yaml in {folder}")
+    command = [*SAM, "deploy", "--template-file", str(template), "--stack-name", stack, "--region", REGION]
+    command += ["--resolve-s3", "--no-confirm-changeset", "--no-fail-on-empty-changeset", "--no-progressbar"]
+    command += ["--capabilities", "CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]
+    with tempfile.TemporaryDirectory(dir=sandbox.home) as scratch:
+        if parameters:  # In a file, because sam's own KEY=VALUE syntax gives quotes and spaces a meaning.
+            overrides = Path(scratch) / "parameters.yaml"
+            overrides.write_text(json.dumps(dict(parameters), ensure_ascii=False), encoding="utf-8")
+            command += ["--parameter-overrides", f"file://{overrides}"]
+        environment = sandbox.env | {"__SAM_CLI_APP_DIR": scratch}
+        done = subprocess.run(
+            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+    if done.returncode:
+        raise Problem(f"Stack {stack} did not deploy: {_why(sandbox, stack, done.stderr)}")
+
+    described = sandbox.client("cloudformation").describe_stacks(StackName=stack)["Stacks"][0]
+    declared = [parameter["ParameterKey"] for parameter in described.get("Parameters", [])]
+    if unknown := parameters.keys() - declared:  # sam drops these without a word.
+        raise Usage(
+            f"Deployed {stack}, but it has no parameter {', '.join(sorted(unknown))}. It has: {', '.join(declared)}"
+        )
+    return {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
+
+
+def _why(sandbox: Sandbox, stack: str, stderr: str) -> str:
+    """When a resource fails, sam says only that the stack rolled back."""
+    said = stderr.strip().rpartition("Error: ")[2]
+    if "ROLLBACK" not in said:
+        return said
+    try:
+        events = sandbox.client("cloudformation").describe_stack_events(StackName=stack)["StackEvents"]
+    except ClientError:
+        return said
+    failed = (event for event in events if event["ResourceStatus"].endswith("FAILED"))
+    return next((f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason')}" for event in failed), said)
