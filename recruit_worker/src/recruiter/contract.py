@@ -247,6 +247,8 @@ class Summary(Record):
     error: str | None
     started_at: AwareDatetime
     ended_at: AwareDatetime | None
+    succeeded: list[str]
+    """Subsystems whose every job succeeded."""
     failed: list[str]
     """Subsystems with a job that failed, was discarded or was cut short."""
     absent: list[str]

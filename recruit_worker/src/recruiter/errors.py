@@ -24,6 +24,10 @@ class RunError(StrEnum):
     CRASHED = "Recruit.Crashed"
 
 
+# Of these, a resume would be refused or would fail in the same way.
+NOT_RESUMABLE = (RunError.INVALID_INPUT, RunError.RUN_ID_TAKEN, RunError.RESUME_REFUSED, RunError.PLAN_TOO_LARGE)
+
+
 class JobError(StrEnum):
     """A job's `error.type`, where it is neither the worker's own nor the agent's."""
 

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 
-from recruiter.contract import JobReport, Report, RunStatus, Subsystem
+from recruiter.contract import JobReport, Report, RunStatus, Subsystem, Summary
 from recruiter.keys import AttemptId, RunKeys, parse_attempt
 from recruiter.records import Ended, Jobs, Link, Outcome, Plan, Roster, Run, Start
 from recruiter.rules import attempts
 from recruiter.store import Listed, Store, in_parallel
+
+Listings = dict[AttemptId, dict[str, Listed]]
 
 
 class Ledger:
@@ -31,6 +33,9 @@ class Ledger:
 
     def ended(self) -> Ended | None:
         return self.store.find(self.keys.record("ended"), Ended)
+
+    def summary(self) -> Summary | None:
+        return self.store.find(self.keys.record("summary"), Summary)
 
     def successor(self) -> str | None:
         link = self.store.find(self.keys.record("successor"), Link)
@@ -60,13 +65,12 @@ class Ledger:
 
     def open_jobs(self, plan: Plan, stage: int) -> list[JobReport]:
         """A stage's jobs, from the records of their attempts."""
-        latest: dict[AttemptId, Listed] = {}
+        listed: Listings = defaultdict(dict)
         for entry in self.store.listing(self.keys.attempts(stage)):
             attempt, kind = parse_attempt(entry.key)
-            if kind == "outcome" or attempt not in latest:
-                latest[attempt] = entry
+            listed[attempt][kind] = entry
         by_job: dict[tuple[str, int], dict[int, Start | Outcome]] = defaultdict(dict)
-        for attempt, record in self.read_attempts(latest).items():
+        for attempt, record in self.read_attempts(listed).items():
             by_job[attempt.subsystem, attempt.shard][attempt.number] = record
 
         settled = {job.job_id: job for job in plan.settled}
@@ -77,13 +81,15 @@ class Ledger:
             for shard in range(part.shards)
         ]
 
-    def read_attempts(self, latest: Mapping[AttemptId, Listed]) -> dict[AttemptId, Start | Outcome]:
-        def read(entry: Listed) -> Start | Outcome:
-            if parse_attempt(entry.key)[1] == "outcome":
-                return self.store.read(entry.key, Outcome)
-            return self.store.read(entry.key, Start)
+    def read_attempts(self, listed: Listings) -> dict[AttemptId, Start | Outcome]:
+        """Each attempt's outcome or, failing that, its start."""
 
-        return dict(zip(latest, in_parallel(read, latest.values()), strict=True))
+        def read(entries: dict[str, Listed]) -> Start | Outcome:
+            if "outcome" in entries:
+                return self.store.read(entries["outcome"].key, Outcome)
+            return self.store.read(entries["start"].key, Start)
+
+        return dict(zip(listed, in_parallel(read, listed.values()), strict=True))
 
     def draft(self, run: Run, jobs: list[JobReport], status: RunStatus, ended_at: datetime | None) -> Report:
         """The report, short of an error and the aggregate."""

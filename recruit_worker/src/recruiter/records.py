@@ -38,6 +38,10 @@ class Run(Record):
         return self.execution_arn == execution_arn and abs(self.started_at - started_at) < timedelta(seconds=1)
 
     @property
+    def machine_arn(self) -> str:
+        return self.execution_arn.replace(":execution:", ":stateMachine:", 1).rpartition(":")[0]
+
+    @property
     def fingerprint(self) -> str:
         """Differs between any two runs, even of different recruiters."""
         return hashlib.sha256(f"{self.execution_arn} {self.started_at.timestamp()}".encode()).hexdigest()[:16]

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -45,6 +46,15 @@ def deploy(sandbox: Sandbox, folder: Path, stack: str, parameters: Mapping[str, 
             f"Deployed {stack}, but it has no parameter {', '.join(sorted(unknown))}. It has: {', '.join(declared)}"
         )
     return {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
+
+
+def configured_name(folder: Path) -> str:
+    try:
+        config = tomllib.loads((folder / "samconfig.toml").read_text(encoding="utf-8"))["default"]
+        sections = (config.get(command, {}).get("parameters", {}) for command in ("deploy", "global"))
+        return next(str(section["stack_name"]) for section in sections if "stack_name" in section)
+    except (OSError, ValueError, KeyError, StopIteration) as error:
+        raise Usage(f"Give --stack-name: there is no stack_name in {folder / 'samconfig.toml'}") from error
 
 
 def _why(sandbox: Sandbox, stack: str, stderr: str) -> str:

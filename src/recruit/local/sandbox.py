@@ -164,7 +164,8 @@ class _Session(boto3.Session):
         self._endpoint = endpoint
 
     def client(self, *arguments: Any, **options: Any) -> Any:
-        return super().client(*arguments, **options | {"endpoint_url": self._endpoint})
+        options["endpoint_url"] = self._endpoint
+        return super().client(*arguments, **options)
 
 
 def _variables(port: int) -> dict[str, str]:

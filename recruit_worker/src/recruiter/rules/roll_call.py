@@ -56,10 +56,15 @@ def subscribed_functions(subscriptions: Iterable[Mapping[str, object]]) -> list[
     )
 
 
+def entry_prefix(recruiter: str) -> str:
+    """How the names of `entry_worker`'s functions begin."""
+    return f"recruit_{recruiter}_"
+
+
 def subsystem_names(functions: Collection[str], recruiter: str) -> dict[str, str]:
     """Each function's name in the report: `recruit_<recruiter>_x` is `x`, unless another function is called that."""
     taken = set(functions)
-    short = {function: function.removeprefix(f"recruit_{recruiter}_") for function in functions}
+    short = {function: function.removeprefix(entry_prefix(recruiter)) for function in functions}
     return {function: name if name and name not in taken else function for function, name in short.items()}
 
 

@@ -6,6 +6,7 @@ from recruiter.errors import some
 
 def summarise(report: Report, recruiter: str, report_uri: str | None) -> Summary:
     failed = sorted({job.subsystem for job in report.jobs if job.status in ("failed", "discarded", "stopped")})
+    unfinished = {job.subsystem for job in report.jobs if job.status != "succeeded"}
     absent = [subsystem.name for subsystem in report.subsystems if subsystem.status in ABSENT]
     error = report.error.type if report.error else None
     sentences = [f"Run {report.run_id} of {recruiter}: {report.status}" + (f" ({error})" if error else "")]
@@ -20,6 +21,7 @@ def summarise(report: Report, recruiter: str, report_uri: str | None) -> Summary
         error=error,
         started_at=report.started_at,
         ended_at=report.ended_at,
+        succeeded=sorted({job.subsystem for job in report.jobs} - unfinished),
         failed=failed,
         absent=absent,
         report_uri=report_uri,

@@ -58,7 +58,7 @@ def _close(recruiter: Recruiter, ledger: Ledger, run: Run, answers: dict[str, Li
     names = roll_call.subsystem_names(functions, recruiter.settings.name)
     settings = recruiter.settings
     boundary = roll_call.Boundary(
-        machine_arn=run.execution_arn.replace(":execution:", ":stateMachine:", 1),
+        machine_arn=run.machine_arn,
         function_arns=(recruiter.function_arn, settings.job_function_arn, settings.aggregator_arn),
     )
 

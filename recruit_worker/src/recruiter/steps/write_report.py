@@ -8,16 +8,13 @@ from pydantic import Field, ValidationError
 
 from recruiter import limits, results
 from recruiter.contract import Aggregate, Failure, Model, Report
-from recruiter.errors import Refusal, RunError, failure
+from recruiter.errors import NOT_RESUMABLE, Refusal, RunError, failure
 from recruiter.ledger import Ledger
 from recruiter.records import Run
 from recruiter.rules import attempts, verdict
 from recruiter.rules.task_errors import Caught
 from recruiter.steps.context import Recruiter, Reply, RunEvent, now
 from recruiter.store import Store
-
-# Of these, a resume would be refused or would fail in the same way.
-_NOT_RESUMABLE = (RunError.INVALID_INPUT, RunError.RUN_ID_TAKEN, RunError.RESUME_REFUSED, RunError.PLAN_TOO_LARGE)
 
 
 class Arrival(Model):
@@ -53,7 +50,7 @@ def write_report(recruiter: Recruiter, event: Event) -> Reply:
 
     report = ledger.store.write_once(ledger.keys.record("report"), _compose(ledger, run, event.state))
     if report.error:
-        resumable = report.error.type not in _NOT_RESUMABLE and not run.options.dry_run
+        resumable = report.error.type not in NOT_RESUMABLE and not run.options.dry_run
         return _failed(report.error, f"Report: {ledger.report_uri}", *[_how_to_resume(run.run_id)] * resumable)
     by_subsystem = sorted(report.jobs, key=lambda job: (job.subsystem, job.shard))
     output = {

@@ -68,7 +68,7 @@ class _RecordedStates(dict[str, Json]):
 
     execution: Json
 
-    def get(self, name: str, _default: Any = None) -> Json:  # type: ignore[override]
+    def get(self, name: str, _default: Any = None) -> Json:
         sfn._add_event(
             self.execution, f"{self[name]['Type']}StateEntered", {"stateEnteredEventDetails": {"name": name}}
         )

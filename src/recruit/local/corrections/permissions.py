@@ -78,5 +78,5 @@ def _authorise(action: str, arn: str) -> None:
     if iam_evaluator.evaluate(request, policies).decision != "Allow":
         raise sfn._ExecutionError(
             _DENIED[action.partition(":")[0]],
-            f"User: {role} is not authorized to perform: {action} on resource: {arn} (Error Code: AccessDeniedException)",
+            f"User: {role} is not authorized to perform: {action} on resource: {arn} (Error Code: AccessDenied)",
         )

@@ -1,0 +1,3 @@
+from recruit.cli.main import main
+
+main()

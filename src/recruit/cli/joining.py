@@ -1,0 +1,46 @@
+"""The commands of a team that joins."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from recruit.cli.target import Target
+
+
+def new(
+    target: Target,
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it. The subsystem is named after it.")],
+    job_type: Annotated[Literal["lambda", "state_machine", "command"], Option(help="The kind of worker.")] = "lambda",
+) -> None:
+    """Write a subsystem that deploys as it is."""
+    from recruit.operate.deployment import DEFAULT_NAME
+    from recruit.scaffold import write_subsystem
+    from recruit.views.terminal import say
+
+    recruiter = target.recruiter or DEFAULT_NAME
+    name = write_subsystem(folder, recruiter, job_type)
+    if target.json:
+        print(json.dumps({"subsystem": name, "recruiter": recruiter, "folder": str(folder)}))
+        return
+    path = shlex.quote(str(folder))
+    say(f"Wrote {name}, which applies to {recruiter}. Its README.md says what to edit.")
+    say(f"Deploy it to the sandbox: recruit local deploy {path}")
+    say(f"Or to AWS: cd {path} && sam build && sam deploy")
+
+
+def agent(
+    target: Target,
+    command: Annotated[list[str], Argument(metavar="-- COMMAND [ARG...]", help="May hold {input.x} and the like.")],
+    queue: Annotated[str, Option(metavar="ARN", help="The subsystem's command queue.")],
+    slots: Annotated[int, Option(metavar="N", help="Commands at once.")] = 1,
+    no_retry_on: Annotated[
+        list[int] | None, Option(metavar="CODE", help="An exit code that is final. Repeat for more.  [default: 9]")
+    ] = None,
+) -> None:
+    """Run a queue's command jobs on this server."""
+    from recruit.agent.serve import serve
+
+    serve(target.session(), queue, command, slots=slots, no_retry_on=no_retry_on or [9])

@@ -1,0 +1,74 @@
+"""Puts the commands together, and turns whatever goes wrong into one line."""
+
+import sys
+
+from typer import Typer
+
+from recruit.cli import joining, running, sandbox, viewing
+from recruit.cli.target import Target, aimed
+from recruit.errors import Problem
+
+# Plain help, because loading Rich for it would double the time.
+app = Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback()
+@aimed
+def recruit(_target: Target) -> None:
+    """Operate Recruit: runs that find their own workers. Build, deploy and delete on AWS with sam.
+
+    Exit codes: 0 succeeded or planned, 1 failed or stopped, 2 wrong usage, 3 partial.
+    """
+
+
+app.command()(sandbox.demo)
+for command in (
+    running.run,
+    running.watch,
+    viewing.status,
+    viewing.runs,
+    running.resume,
+    running.stop,
+    viewing.report,
+    viewing.doctor,
+    joining.new,
+    joining.agent,
+):
+    app.command()(aimed(command))
+app.add_typer(sandbox.local, name="local")
+
+
+def main() -> None:
+    try:
+        app(prog_name="recruit")
+    except Exception as error:
+        problem = _as_problem(error)
+        if problem is None:
+            raise
+        from recruit.views.terminal import progress, say
+
+        say(f"recruit: {' '.join(str(problem).split())}", console=progress)
+        sys.exit(problem.exit_code)
+
+
+def _as_problem(error: Exception) -> Problem | None:
+    """None for a bug of ours, which deserves its traceback."""
+    from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+    from pydantic import ValidationError
+
+    from recruiter.errors import explain
+
+    match error:
+        case Problem():
+            return error
+        case NoCredentialsError():
+            return Problem("No AWS credentials were found. Give --profile or sign in; for the sandbox, give --local")
+        case ClientError() if error.response.get("ResponseMetadata", {}).get("HTTPStatusCode") == 403 or (
+            "AccessDenied" in str(error)
+        ):
+            return Problem(f"Access denied to {error.operation_name}: {error.response.get('Error', {}).get('Message')}")
+        case ClientError() | BotoCoreError() | OSError():
+            return Problem(str(error))
+        case ValidationError():
+            return Problem(f"Cannot read a {error.title} record; a newer Recruit may have written it: {explain(error)}")
+    return None

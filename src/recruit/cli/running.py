@@ -1,0 +1,129 @@
+"""The commands that start, follow and stop runs."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from recruit.cli.target import Target
+from recruit.cli.viewing import RunOrLatest, conclude
+from recruit.errors import Problem, Usage
+
+if TYPE_CHECKING:
+    from recruit.operate.deployment import Deployment
+
+RunId = Annotated[str, Argument(metavar="RUN", help="The run's id.")]
+Input = Annotated[str, Option("--input", metavar="JSON|@FILE", help="The run's input. Options go under `recruit`.")]
+Name = Annotated[str | None, Option(metavar="RUN", help="The new run's id. The default is made from the time.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Recruit and plan; run nothing.")]
+Detach = Annotated[bool, Option("--detach", help="Start the run and return.")]
+INTERRUPTED = 130
+
+
+def run(
+    target: Target, given: Input = "{}", name: Name = None, dry_run: DryRun = False, detach: Detach = False
+) -> None:
+    """Start a run, and follow it."""
+    _start(target, _with_options(_parse(given), dry_run=dry_run), name, detach=detach)
+
+
+def resume(
+    target: Target,
+    run_id: RunId,
+    rerun: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Redo this subsystem and every later stage.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Go on although an attempt may still be running.")] = False,
+    given: Input = "{}",
+    name: Name = None,
+    dry_run: DryRun = False,
+    detach: Detach = False,
+) -> None:
+    """Finish a run. Jobs that succeeded are not run again."""
+    run_input = _with_options(_parse(given), resume=run_id, rerun=rerun, force=force, dry_run=dry_run)
+    _start(target, run_input, name, detach=detach)
+
+
+def watch(target: Target, run_id: RunOrLatest = None) -> None:
+    """Follow a run until it ends."""
+    from recruit.operate import history
+
+    deployment = target.deployment()
+    follow(target, deployment, run_id or history.latest(deployment.store))
+
+
+def stop(target: Target, run_id: RunId) -> None:
+    """Stop a run. Finished work is kept."""
+    from recruit.operate.observer import Observer
+    from recruit.views.terminal import say
+
+    deployment = target.deployment()
+    if not deployment.stop(run_id):
+        status = Observer(deployment, run_id).report().status
+        raise Problem(f"Run {run_id} is already over ({status}). See it: {target.hints.command('status', run_id)}")
+    if target.json:
+        print(json.dumps({"run_id": run_id, "status": "stopped"}))
+    else:
+        say(f"Stopped {run_id}. Run what is missing: {target.hints.command('resume', run_id)}")
+
+
+def follow(target: Target, deployment: "Deployment", run_id: str) -> None:
+    from recruit.operate.observer import Observer
+    from recruit.views import live
+    from recruit.views.terminal import progress, say
+
+    observer = Observer(deployment, run_id)
+    come_back = target.hints.command("watch", run_id)
+    try:
+        report = live.follow(observer.report)
+    except KeyboardInterrupt:
+        say(f"Detached, and the run goes on. Come back: {come_back}", console=progress)
+        say(f"Or stop it: {target.hints.command('stop', run_id)}", console=progress)
+        raise Exit(INTERRUPTED) from None
+    except Problem:
+        raise
+    except Exception:
+        say(f"Lost sight of the run. Come back: {come_back}", console=progress)
+        raise
+    if not progress.is_terminal:
+        print(file=sys.stderr)
+    conclude(target, observer, report)
+
+
+def _start(target: Target, run_input: Any, name: str | None, *, detach: bool) -> None:
+    from recruit.views.terminal import progress, say
+
+    deployment = target.deployment()
+    run_id = deployment.start(run_input, name)
+    if not detach:
+        if not progress.is_terminal:
+            say(f"Started {run_id}", console=progress)
+        follow(target, deployment, run_id)
+    elif target.json:
+        print(json.dumps({"run_id": run_id, "status": "running"}))
+    else:
+        say(f"Started {run_id}. Follow it: {target.hints.command('watch', run_id)}")
+
+
+def _parse(given: str) -> Any:
+    """Only that it is JSON. The recruiter judges the rest, as it does for a run from the console."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"JSON has no {constant}")
+
+    try:
+        return json.loads(Path(given[1:]).read_bytes() if given.startswith("@") else given, parse_constant=refuse)
+    except OSError as error:
+        raise Usage(f"--input: cannot read {given[1:]}: {error.strerror}") from error
+    except ValueError as error:
+        raise Usage(f"--input must be JSON, or @FILE for a file of UTF-8 JSON: {error}") from error
+
+
+def _with_options(run_input: Any, **options: Any) -> Any:
+    if not (chosen := {name: value for name, value in options.items() if value}):
+        return run_input
+    if not (isinstance(run_input, dict) and isinstance(run_input.get("recruit", {}), dict)):
+        raise Usage("--input must be a JSON object, and so must its key `recruit`")
+    return run_input | {"recruit": run_input.get("recruit", {}) | chosen}

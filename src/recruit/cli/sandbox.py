@@ -1,0 +1,83 @@
+"""The commands of the sandbox."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from recruit.errors import Usage
+
+local = Typer(no_args_is_help=True, help="Run a sandbox that stands in for AWS. RECRUIT_HOME moves its state.")
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+# These would send a tool elsewhere, or sign for somebody else, whatever the sandbox's variables say.
+_OVERRIDING = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_", "AWS_IGNORE_CONFIGURED")
+
+
+def demo(
+    which: Annotated[
+        Literal["exports", "batch"], Argument(metavar="[exports|batch]", help="What to show.")
+    ] = "exports",
+    keep: Annotated[bool, Option("--keep", help="Leave the sandbox running, for commands with --local.")] = False,
+) -> None:
+    """Deploy the samples in a sandbox, and run them."""
+    from recruit import demos
+
+    demos.perform({"exports": demos.exports, "batch": demos.batch}[which], keep=keep)
+
+
+@local.command()
+def up(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="The default is any free port.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Start an empty sandbox."""
+    from recruit.local.sandbox import Sandbox, default_home
+
+    endpoint = Sandbox.start(default_home(), port).endpoint
+    print(
+        json.dumps({"endpoint": endpoint}) if as_json else f"The sandbox is at {endpoint}. End it: recruit local down"
+    )
+
+
+@local.command()
+def deploy(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of a template.yaml.")],
+    parameters: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="The stack's parameters.")] = None,
+    stack_name: Annotated[str | None, Option(metavar="NAME", help="The default is in DIR/samconfig.toml.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run `sam deploy` against the sandbox."""
+    from recruit.local import deploy as sam
+    from recruit.local.sandbox import Sandbox
+
+    if odd := [pair for pair in parameters or [] if "=" not in pair]:
+        raise Usage(f"A parameter must be KEY=VALUE (got {odd[0]})")
+    stack = stack_name or sam.configured_name(folder)
+    outputs = sam.deploy(Sandbox.running(), folder, stack, dict(pair.split("=", 1) for pair in parameters or []))
+    lines = [f"Deployed {stack}", *(f"  {key}: {value}" for key, value in outputs.items())]
+    print(json.dumps(outputs) if as_json else "\n".join(lines))
+
+
+@local.command()
+def env() -> None:
+    """Print the lines that point any AWS tool at the sandbox."""
+    from recruit.local.sandbox import Sandbox
+
+    variables = Sandbox.running().variables
+    for name in sorted(name for name in os.environ if name.startswith(_OVERRIDING)):
+        print(f"unset {name}")
+    for name, value in variables.items():
+        print(f"export {name}={shlex.quote(value)}")
+
+
+@local.command()
+def down() -> None:
+    """End the sandbox, and delete all that is in it."""
+    from recruit.local.sandbox import Sandbox, default_home
+
+    if sandbox := Sandbox.find(default_home()):
+        sandbox.stop()
+    print("The sandbox is down." if sandbox else "No sandbox was running.")

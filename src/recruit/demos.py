@@ -1,0 +1,101 @@
+"""`recruit demo`: the samples, deployed and run in a sandbox."""
+
+import contextlib
+import csv
+import io
+import itertools
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from pydantic import JsonValue
+
+from recruit.errors import Problem
+from recruit.local.deploy import deploy
+from recruit.local.sandbox import Sandbox, default_home
+from recruit.operate.deployment import DEFAULT_NAME, Deployment
+from recruit.operate.observer import Observer
+from recruit.templates import STACKS
+from recruit.views import digest, live
+from recruit.views.status import show_status
+from recruit.views.terminal import progress, say, show, table, text
+from recruiter import limits
+from recruiter.contract import Report
+
+AGENTS, SLOTS = 4, 5
+ROWS_SHOWN = 10
+
+
+def perform(demo: Callable[[Sandbox], None], *, keep: bool) -> None:
+    with contextlib.ExitStack() as stack:
+        with _step("Start a sandbox that stands in for AWS"):
+            sandbox = _lasting_sandbox() if keep else stack.enter_context(Sandbox.temporary())
+        _deploy(sandbox, "integration")
+        demo(sandbox)
+    say()
+    if keep:
+        say("The sandbox is still there. Try `recruit run --local`, and end it with `recruit local down`.")
+    else:
+        say("The sandbox is gone. `recruit demo --keep` leaves it running.")
+
+
+def exports(sandbox: Sandbox) -> None:
+    _deploy(sandbox, "subsystems/subsystem_a")
+    _deploy(sandbox, "subsystems/subsystem_b")
+    deployment = Deployment.find(sandbox.session(), DEFAULT_NAME)
+    report = _run(deployment, {})
+    for merged in report.aggregate.tables.values() if report.aggregate else ():
+        rows = csv.reader(io.StringIO(deployment.store.get(deployment.store.key(merged.uri)).decode(), newline=""))
+        head = table(*next(rows))
+        for row in itertools.islice(rows, ROWS_SHOWN):
+            head.add_row(*map(text, row))
+        say()
+        show(head)
+
+
+def batch(sandbox: Sandbox) -> None:
+    queue = _deploy(sandbox, "subsystems/batch")["QueueArn"]
+    agent = [sys.executable, "-m", "recruit", "agent", "--queue", queue, "--slots", str(SLOTS), "--"]
+    agent += ["sh", str(STACKS / "subsystems/batch/run.sh"), "{subsystem}", "{input.from}", "{input.to}"]
+    with contextlib.ExitStack() as stack:
+        with _step(f"Start {AGENTS} agents with {SLOTS} slots each"):
+            log = stack.enter_context((sandbox.home / "agents.log").open("ab"))
+            agents = [subprocess.Popen(agent, env=sandbox.env, stdout=log, stderr=log) for _ in range(AGENTS)]
+            for process in agents:
+                stack.enter_context(process)
+            for process in agents:
+                stack.callback(process.terminate)
+        period: JsonValue = {"from": "2026-04-01", "to": "2026-04-30", "recruit": {"max_concurrency": AGENTS * SLOTS}}
+        last = _run(Deployment.find(sandbox.session(), DEFAULT_NAME), period).jobs[-1]
+    say()
+    say(text(f"{last.subsystem} returned ", "bold"), limits.encode(last.result).decode())
+
+
+def _lasting_sandbox() -> Sandbox:
+    found = Sandbox.find(default_home())
+    return found if found and found.alive else Sandbox.start(default_home())
+
+
+def _deploy(sandbox: Sandbox, folder: str) -> dict[str, str]:
+    with _step(f"sam deploy {folder}"):
+        return deploy(sandbox, STACKS / folder, f"recruit-{folder.rpartition('/')[2].replace('_', '-')}")
+
+
+def _run(deployment: Deployment, run_input: JsonValue) -> Report:
+    say()
+    report = live.follow(Observer(deployment, deployment.start(run_input)).report)
+    if not progress.is_terminal:
+        say()
+    show_status(report, [])
+    if report.status != "succeeded":
+        raise Problem(f"The demo's run ended as {report.status}")
+    return report
+
+
+@contextlib.contextmanager
+def _step(what: str) -> Iterator[None]:
+    began = time.monotonic()
+    with progress.status(what):
+        yield
+    say(text("✓ ", "green"), what, text(f"  {digest.duration(time.monotonic() - began)}", "dim"))

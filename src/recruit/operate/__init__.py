@@ -1,0 +1,1 @@
+"""What an operator asks of AWS. Nothing here prints."""

@@ -1,0 +1,87 @@
+"""`recruit status`: what is done, what is pending and what broke."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from recruit.views import digest
+from recruit.views.terminal import counts, say, show, status, table, text
+from recruiter.contract import ABSENT, Failure, Report
+
+TROUBLES_SHOWN = 10
+
+
+def show_status(report: Report, hints: Sequence[tuple[str, str]], *, failed_only: bool = False) -> None:
+    took = f", {digest.span(report.started_at, report.ended_at)}" if report.ended_at else ""
+    resumes = f", resumes {report.resumes}" if report.resumes else ""
+    facts = text(f"  (started {digest.moment(report.started_at)}{took}{resumes})", "dim")
+    say(text(f"Run {report.run_id}: ", "bold"), status(report.status), facts)
+    if report.error:
+        say(text(report.error, "red"))
+    _subsystems(report, failed_only)
+    _troubles(report, failed_only)
+    if report.aggregate and report.aggregate.tables and not failed_only:
+        say()
+        for name, merged in report.aggregate.tables.items():
+            say(text(f"Table {name}", "bold"), f": {digest.count(merged.rows, 'row')}  {merged.uri}")
+    if hints:
+        say()
+    for purpose, command in hints:
+        say(f"{purpose}: ", text(command, "bold"))
+
+
+def _subsystems(report: Report, failed_only: bool) -> None:
+    grid = table("Subsystem", "Answer", "Type", "Stage", "Jobs", "Attempts", "Took")
+    reasons = []
+    for line in digest.lines(report):
+        answer = line.answer.status if line.answer else "gone"
+        if failed_only and answer not in ABSENT and all(job.status == "succeeded" for job in line.jobs):
+            continue
+        tally = digest.tally(line.jobs)
+        if report.status == "planned":
+            tally = {"planned" if word == "skipped" else word: number for word, number in tally.items()}
+        job_type = line.answer and line.answer.job_type
+        cells = (job_type or "", line.stage or ""), (line.attempts or "", line.took)
+        grid.add_row(text(line.name), status(answer), *map(text, cells[0]), counts(tally), *map(text, cells[1]))
+        if line.answer and line.answer.reason:
+            reasons.append(Text.assemble(text(f"{line.name} "), status(answer), text(f": {line.answer.reason}")))
+    if grid.rows:
+        say()
+        show(grid)
+    if report.ignored_answers:
+        reasons.append(text(f"Ignored, because they are not subscribed: {', '.join(report.ignored_answers)}"))
+    if reasons:
+        say()
+    for reason in reasons:
+        say(reason)
+
+
+def _troubles(report: Report, failed_only: bool) -> None:
+    troubles = digest.troubles(report.jobs)
+    shown = [t for t in troubles if t.first.status != "succeeded"] if failed_only else troubles[:TROUBLES_SHOWN]
+    for trouble in shown:
+        job = trouble.first
+        say()
+        alike = f" ({len(trouble.jobs):,} jobs alike; this is shard {job.shard})" if len(trouble.jobs) > 1 else ""
+        say(text(f"{job.subsystem}[{trouble.shards}] ", "bold"), status(job.status), alike)
+        for attempt in job.history:
+            label = f"  attempt {attempt.number}, {digest.moment(attempt.started_at)}: "
+            if attempt.error:
+                _failure(label, attempt.error)
+            else:
+                say(label, "succeeded" if attempt.ended_at else "no outcome recorded")
+        if job.error and not (job.history and job.history[-1].error == job.error):
+            _failure("  ", job.error)
+    if not failed_only and len(troubles) > len(shown):
+        say()
+        say(f"{digest.count(len(troubles) - len(shown), 'more kind')} of trouble. --failed lists every failure.")
+
+
+def _failure(label: str, error: Failure) -> None:
+    say(label, text(error, "red"))
+    for name, value in (("host", error.host), ("exit code", error.exit_code), ("logs", error.logs)):
+        if value is not None:
+            say(text(f"    {name}: ", "dim"), str(value))
+    if error.stderr_tail:
+        say(textwrap.indent(error.stderr_tail.rstrip(), "    | ", lambda _: True))

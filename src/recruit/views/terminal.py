@@ -1,0 +1,59 @@
+"""What every screen shares: the two consoles, the colours, and text that stays text."""
+
+import re
+from collections.abc import Mapping
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+STYLES = {
+    **dict.fromkeys(("succeeded", "reused", "applied", "planned"), "green"),
+    **dict.fromkeys(("failed", "silent", "error", "missing"), "red"),
+    **dict.fromkeys(("partial", "discarded", "stopped", "queued", "awaited", "gone"), "yellow"),
+    **dict.fromkeys(("declined", "skipped", "pending"), "dim"),
+    "running": "cyan",
+}
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _console(*, stderr: bool) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 10_000  # A log or a pipe gets whole lines.
+    return console
+
+
+out, progress = _console(stderr=False), _console(stderr=True)
+
+
+def text(words: object, style: str = "") -> Text:
+    """A control character is spelt out, so that a worker's message cannot redraw the screen."""
+    return Text(_CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(words).replace("\r\n", "\n")), style)
+
+
+def say(*parts: str | Text, console: Console = out) -> None:
+    """One line that the terminal wraps, so that it can be copied whole."""
+    console.print(Text.assemble(*(text(part) if isinstance(part, str) else part for part in parts)), soft_wrap=True)
+
+
+def status(word: str) -> Text:
+    return text(word, STYLES.get(word, ""))
+
+
+def counts(tally: Mapping[str, int]) -> Text:
+    spelt = {"queued": "waiting for an agent"}
+    return Text(", ").join(text(f"{n:,} {spelt.get(word, word)}", STYLES[word]) for word, n in tally.items())
+
+
+def table(*headers: str) -> Table:
+    columns = (Column(text(header), overflow="fold") for header in headers)
+    return Table(*columns, box=None, pad_edge=False, header_style="bold")
+
+
+def show(grid: Table) -> None:
+    """Without the padding that Rich leaves at the end of a row."""
+    for segments in out.render_lines(grid, pad=False):
+        row = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        row.rstrip()
+        say(row)
