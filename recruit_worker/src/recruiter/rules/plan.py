@@ -1,7 +1,7 @@
 """Which jobs a run has, and which of them it must start. A first run is a resume of nothing."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from recruiter import limits
@@ -21,9 +21,10 @@ class Past:
     """The stage to go on from. None if only the aggregation is left."""
 
 
-def recall(run: Run, plan: Plan, jobs: Sequence[JobReport], reached: Collection[int], *, concluded: bool) -> Past:
-    """`concluded` says that the run ended well, its aggregation included."""
-    if not concluded and set(plan.stages) <= set(reached) and verdict.judge(plan, jobs, run.options).error is None:
+def recall(run: Run, plan: Plan, jobs: Sequence[JobReport], reached: Mapping[int, bool], *, concluded: bool) -> Past:
+    """`reached` says of each stage that began whether it closed; `concluded`, that the whole run ended well."""
+    all_closed = all(reached.get(stage) for stage in plan.stages)
+    if not concluded and all_closed and verdict.judge(plan, jobs, run.options).error is None:
         return Past(plan.parts, jobs, None)
     last_final = max((job.stage for job in jobs if job.status != "skipped"), default=1)
     return Past(plan.parts, jobs, max(reached, default=plan.first_stage or last_final))
