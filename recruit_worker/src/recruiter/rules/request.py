@@ -6,6 +6,7 @@ from recruiter import limits
 from recruiter.contract import JsonObject, Options
 from recruiter.errors import Refusal, RunError, explain
 from recruiter.records import Run
+from recruiter.rules import nesting
 
 _OBJECT = TypeAdapter(JsonObject)
 
@@ -15,6 +16,8 @@ def parse(execution_input: JsonValue) -> tuple[JsonObject, Options]:
     body = limits.encode(execution_input)
     if len(body) > limits.INPUT_BYTES:
         raise _invalid(f"input: must be at most {limits.INPUT_BYTES} bytes (got {len(body)}). Pass an S3 URI instead")
+    if too_deep := nesting.objection(execution_input):
+        raise _invalid(f"input: {too_deep}")
     try:
         payload = _OBJECT.validate_json(body)
     except ValidationError as error:
@@ -40,7 +43,8 @@ def inherit(payload: JsonObject, options: Options, earlier: Run, *, planned: boo
     `force` is never inherited. `rerun` is, only if the earlier run did not get as far as planning it.
     """
     if payload and payload != earlier.input:
-        differing = ", ".join(sorted(k for k in payload | earlier.input if payload.get(k) != earlier.input.get(k)))
+        same = {key for key in payload.keys() & earlier.input.keys() if payload[key] == earlier.input[key]}
+        differing = ", ".join(sorted((payload | earlier.input).keys() - same))
         raise _invalid(f"input: a resume keeps the input of {earlier.run_id}, so give none (got other {differing})")
     spent = {"force", "rerun"} if planned else {"force"}
     return earlier.input, Options(**earlier.options.model_dump(exclude=spent) | options.model_dump(exclude_unset=True))

@@ -12,6 +12,7 @@ from recruiter import limits
 from recruiter.contract import Answer, JobType, Terms
 from recruiter.errors import explain
 from recruiter.records import Member, Run
+from recruiter.rules import nesting
 
 _WORKER_ARNS: dict[JobType, tuple[str, str, str]] = {
     "lambda": ("lambda", r"function:[\w-]+(:[\w$.-]+)?", "a function or alias"),
@@ -89,6 +90,8 @@ def hear(name: str, body: bytes, boundary: Boundary) -> Member:
         return Member(name=name, status="declined", reason=answer.reason and limits.clip(answer.reason))
     if objection := boundary.objection(answer.arn, answer.job_type):
         return invalid(name, f"arn: {objection} (got {answer.arn})")
+    if too_deep := nesting.objection(answer.params):
+        return invalid(name, f"params: {too_deep}")
     terms = Terms(**answer.model_dump(include=set(Terms.model_fields)))
     return Member(name=name, status="applied", job_type=answer.job_type, arn=answer.arn, terms=terms)
 
