@@ -40,12 +40,15 @@ def decide(recruitment: Json, settings: Mapping[str, str]) -> Json:
         return {"apply": False, "reason": f"ApplyWhen is false: {test}"}
     decision = ask(decider, recruitment) if decider else {"apply": True}
     if not decision["apply"]:
-        return decision
-    numbers = {
-        name: json.loads(settings[name.upper()]) for name in ("stage", "shards", "max_attempts", "timeout_seconds")
-    }
+        return {"apply": False, "reason": decision.get("reason")}
+    numbers = {name: number(settings[name.upper()]) for name in ("stage", "shards", "max_attempts", "timeout_seconds")}
     worker = {"arn": settings["WORKER_ARN"], "job_type": settings["JOB_TYPE"], "on_failure": settings["ON_FAILURE"]}
     return worker | numbers | decision
+
+
+def number(text: str) -> int | str:
+    """CloudFormation's Number lets `02` and `1.5` through. The recruiter says what is wrong with the latter."""
+    return int(text) if text.isdecimal() else text
 
 
 def holds(test: str, run_input: Json) -> bool:
@@ -60,14 +63,19 @@ def ask(decider: str, recruitment: Json) -> Json:
     config = Config(read_timeout=25, retries={"mode": "standard", "total_max_attempts": 4})
     try:
         reply = boto3.client("lambda", config=config).invoke(FunctionName=decider, Payload=json.dumps(recruitment))
-        text = reply["Payload"].read().decode()
+        text = reply["Payload"].read().decode(errors="replace")
     except (ClientError, BotoCoreError) as error:
         if isinstance(error, ClientError) and error.response["ResponseMetadata"]["HTTPStatusCode"] in (409, 429):
             raise  # Throttled or waking up. Lambda delivers the event again, which beats answering with an error.
         raise CannotDecide(f"The decider could not be called: {error}") from error
-    decision = json.loads(text or "null")
+    try:
+        decision = json.loads(text)
+    except ValueError:  # Go and custom runtimes can return any bytes.
+        decision = None
     if "FunctionError" in reply:
-        raise CannotDecide(f"The decider failed: {decision.get('errorType')}: {decision.get('errorMessage')}")
+        named = isinstance(decision, dict) and decision.keys() >= {"errorType", "errorMessage"}
+        why = f"{decision['errorType']}: {decision['errorMessage']}" if named else text
+        raise CannotDecide(f"The decider failed: {why}")
     if not (isinstance(decision, dict) and isinstance(decision.get("apply"), bool)):
         raise CannotDecide(f'The decider must return {{"apply": true or false}} (got {text})')
     if unknown := decision.keys() - {"apply", "reason", "shards", "params"}:
