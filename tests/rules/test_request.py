@@ -1,0 +1,119 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recruiter.errors import Refusal, RunError
+from recruiter.records import Stage
+from recruiter.rules.request import inherit, parse
+from tests.rules.build import a_run, nested, seeded
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)
+
+
+def refusal(function, *arguments, **options):
+    with pytest.raises(Refusal) as caught:
+        function(*arguments, **options)
+    assert caught.value.failure.type == RunError.INVALID_INPUT
+    return caught.value.failure.message
+
+
+def test_an_empty_input_has_the_documented_defaults():
+    payload, options = parse({})
+    assert payload == {}
+    assert (options.deadline_seconds, options.min_applicants, options.max_concurrency) == (180, 1, 40)
+    assert (options.expect, options.tolerate, options.timeout_seconds, options.dry_run) == ([], 0, None, False)
+    assert (options.resume, options.rerun, options.force) == (None, [], False)
+
+
+@seeded
+@given(st.dictionaries(st.text().filter(lambda key: key != "recruit"), values, max_size=4))
+def test_workers_get_the_input_unchanged_less_the_reserved_key(payload):
+    assert repr(parse(payload | {"recruit": {"dry_run": True}})[0]) == repr(payload)  # To ==, 1 is 1.0 and True.
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "rule", "shown"),
+    [
+        ("dryrun", True, "not a known field", "true"),
+        ("dry_run", "true", "boolean", '"true"'),
+        ("dry_run", 1, "boolean", "1"),
+        ("deadline_seconds", "60", "integer", '"60"'),
+        ("deadline_seconds", 0, "greater than or equal to 1", "0"),
+        ("deadline_seconds", 10**6, "less than or equal to", "1000000"),
+        ("min_applicants", -1, "greater than or equal to 0", "-1"),
+        ("min_applicants", True, "integer", "true"),
+        ("expect", "billing", "list", '"billing"'),
+        ("expect", ["billing", "請求 書"], "pattern", '"請求 書"'),
+        ("tolerate", -1, "greater than or equal to 0", "-1"),
+        ("tolerate", 0.1, "integer", "0.1"),
+        ("tolerate", "10", "pattern", '"10"'),
+        ("tolerate", "101%", "pattern", '"101%"'),
+        ("tolerate", "10%\n", "pattern", r'"10%\n"'),
+        ("max_concurrency", 0, "greater than or equal to 1", "0"),
+        ("max_concurrency", None, "integer", "null"),
+        ("timeout_seconds", 0, "greater than or equal to 1", "0"),
+        ("resume", "a/b", "pattern", '"a/b"'),
+        ("resume", "", "pattern", '""'),
+        ("rerun", ["billing"], "needs recruit.resume", '["billing"]'),
+        ("force", True, "needs recruit.resume", "true"),
+    ],
+)
+def test_a_bad_option_is_refused_with_the_field_the_rule_and_the_value(name, value, rule, shown):
+    message = refusal(parse, {"recruit": {name: value}})
+    assert message.startswith(f"recruit.{name}: ")
+    assert rule in message
+    assert f"(got {shown})" in message
+
+
+def test_every_bad_option_is_named_at_once():
+    message = refusal(parse, {"recruit": {"dry_run": "yes", "max_concurrency": 0}})
+    assert "recruit.dry_run: " in message
+    assert "recruit.max_concurrency: " in message
+
+
+@pytest.mark.parametrize(("value", "shown"), [([1], "[1]"), ("text", '"text"'), (None, "null"), (7, "7")])
+def test_the_input_and_the_options_must_be_objects(value, shown):
+    for field, message in (("input", refusal(parse, value)), ("recruit", refusal(parse, {"recruit": value}))):
+        assert message.startswith(f"{field}: ")
+        assert "object" in message
+        assert f"(got {shown})" in message
+
+
+def test_the_input_may_be_16_kib_of_utf_8():
+    text = "あ" * 5458 + "xx"  # With {"a":""} around it, 16,384 bytes.
+    assert parse({"a": text})[0] == {"a": text}
+    assert "input: must be at most 16384 bytes (got 16385)" in refusal(parse, {"a": text + "x"})
+
+
+def test_an_input_is_refused_before_it_is_too_deep_to_read_back():
+    stage = Stage(run=a_run(input=parse({"a": nested(189)})[0]), parts={})
+    assert Stage.model_validate_json(stage.model_dump_json()) == stage
+    assert refusal(parse, {"a": nested(190)}) == "input: must be nested at most 190 levels deep (got 191)"
+
+
+def resumed(earlier, given=None, *, planned=True, **options):
+    return inherit(*parse({**(given or {}), "recruit": {"resume": "first", **options}}), earlier, planned=planned)
+
+
+def test_a_resume_has_the_same_input_and_the_same_options_unless_given_again():
+    earlier = a_run(input={"day": 1}, tolerate=3, max_concurrency=2, timeout_seconds=60, expect=["a"])
+    payload, options = resumed(earlier, tolerate=0, timeout_seconds=None)
+    assert payload == {"day": 1}
+    assert (options.tolerate, options.timeout_seconds, options.max_concurrency, options.expect) == (0, None, 2, ["a"])
+
+
+def test_force_is_never_inherited_and_rerun_only_until_it_is_planned():
+    earlier = a_run(resume="older", force=True, rerun=["a"])
+    for planned, rerun in ((True, []), (False, ["a"])):
+        _, options = resumed(earlier, planned=planned)
+        assert (options.resume, options.force, options.rerun) == ("first", False, rerun)
+
+
+def test_a_resume_may_repeat_the_input():
+    assert resumed(a_run(input={"day": 1}), {"day": 1})[0] == {"day": 1}
+
+
+@pytest.mark.parametrize(("given", "key"), [({"day": 2}, "day"), ({"day": 1, "tenant": None}, "tenant")])
+def test_a_resume_with_other_input_is_refused_naming_the_key(given, key):
+    assert f"(got other {key})" in refusal(resumed, a_run(input={"day": 1}), given)

@@ -1,0 +1,142 @@
+"""The design's sentences about stages, retries and resume, one example each."""
+
+import pytest
+
+from recruiter.errors import JobError, RunError
+from tests.rules.build import nested
+from tests.rules.world import BROKEN, DECLINE, SILENT, World, applies
+
+CHAIN = {"a": applies(stage=1), "b": applies(stage=2, shards=2), "c": applies(stage=3)}
+A, B0, B1, C = ("a", 0), ("b", 0), ("b", 1), ("c", 0)
+
+
+@pytest.fixture
+def world():
+    return World()
+
+
+def without(name):
+    return {other: answer for other, answer in CHAIN.items() if other != name}
+
+
+def test_a_failed_stage_finishes_its_other_jobs_and_skips_the_later_ones(world):
+    run = world.run(CHAIN, ["ok", "fail"])
+    assert run.statuses == {A: "succeeded", B0: "failed", B1: "succeeded", C: "skipped"}
+    assert (run.report.error.type, run.aggregated) == (RunError.JOBS_FAILED, None)
+
+
+def test_a_shard_that_always_fails_is_tried_max_attempts_times_and_discarded(world):
+    run = world.run({"a": applies(max_attempts=3, on_failure="discard"), "c": applies(stage=2)}, ["fail"] * 3)
+    assert run.ran == [A, A, A, C]
+    assert (run.report.status, run.statuses[A], run.report.jobs[0].attempts) == ("partial", "discarded", 3)
+    assert run.calls[-1].job.previous == {"a": [None]}
+
+
+def test_throttling_uses_no_attempt(world):
+    run = world.run({"a": applies()}, ["throttled"] * 5)
+    assert (run.report.status, run.report.jobs[0].attempts, run.calls[0].job.attempt) == ("succeeded", 1, 1)
+
+
+def test_a_job_that_left_no_trace_has_failed(world):
+    run = world.run(CHAIN, ["vanish"])
+    assert (run.ran, run.statuses[A], run.report.jobs[0].error.type) == ([], "failed", JobError.NO_OUTCOME)
+
+
+def test_no_tolerance_lets_a_stage_begin_beside_a_job_that_may_still_run(world):
+    assert world.run(CHAIN, ["lost"], tolerate=5).ran == [A]
+
+
+def test_after_the_runs_timeout_nothing_starts_and_nothing_is_excused(world):
+    run = world.run({"a": applies(on_failure="discard")}, timeout_seconds=1, tolerate=5)
+    assert (run.ran, run.statuses, run.report.error.type) == ([], {A: "failed"}, RunError.TIMED_OUT)
+
+
+@pytest.mark.parametrize("answer", [SILENT, BROKEN, {"arn": 5}])
+def test_an_absent_subsystem_fails_stage_1_after_the_others_jobs_there(world, answer):
+    run = world.run(CHAIN | {"x": answer})
+    assert (run.ran, run.report.error.type) == ([A], RunError.SUBSYSTEM_ABSENT)
+
+
+def test_an_absent_subsystem_holds_everything_back_when_stage_1_is_empty(world):
+    run = world.run(without("a") | {"x": SILENT})
+    assert (run.ran, run.report.status) == ([], "failed")
+
+
+@pytest.mark.parametrize(("levels", "status"), [(190, "applied"), (199, "error"), (400, "error")])
+def test_params_too_deep_to_store_harm_only_their_own_subsystem(world, levels, status):
+    run = world.run({"a": applies(), "x": applies(params=nested(levels))})
+    assert (run.statuses[A], run.report.subsystems[1].status) == ("succeeded", status)
+
+
+def test_an_empty_run_needs_min_applicants_0(world):
+    assert world.run({"a": DECLINE}).report.error.type == RunError.TOO_FEW_APPLICANTS
+    assert world.run({"a": DECLINE}, min_applicants=0).report.status == "succeeded"
+
+
+def test_a_dry_run_is_planned_only_with_a_sound_roll_call(world):
+    sound, unsound = world.run(CHAIN, dry_run=True), world.run(CHAIN | {"x": SILENT}, dry_run=True)
+    assert (sound.report.status, len(sound.report.jobs), sound.ran, sound.aggregated) == ("planned", 4, [], None)
+    assert (unsound.report.status, unsound.ran) == ("failed", [])
+
+
+@pytest.mark.parametrize("answers", [CHAIN, CHAIN | {"a": DECLINE}, without("a")])
+def test_a_resume_reuses_a_success_even_if_its_subsystem_declines_or_is_gone(world, answers):
+    first = world.run(CHAIN, ["ok", "fail"])
+    second = world.resume(answers)
+    assert (second.ran, second.report.status) == ([B0, C], "succeeded")
+    assert [job.reused for job in second.report.jobs] == [True, False, True, False]
+    assert second.calls[0].job.previous == {"a": [first.calls[0].result]}
+    assert second.calls[0].job.run_started_at == first.report.started_at
+
+
+@pytest.mark.parametrize("answers", [CHAIN | {"b": DECLINE}, CHAIN | {"b": SILENT}, without("b")])
+def test_an_unfinished_subsystem_that_no_longer_applies_has_failed(world, answers):
+    world.run(CHAIN, ["ok", "fail"])
+    second = world.resume(answers)
+    assert second.statuses == {A: "succeeded", B0: "failed", B1: "succeeded", C: "skipped"}
+    assert (second.ran, second.report.jobs[1].error.type) == ([], JobError.NO_LONGER_APPLIES)
+
+
+def test_a_subsystem_that_was_silent_runs_in_the_resume(world):
+    world.run(CHAIN | {"x": SILENT})
+    second = world.resume(CHAIN | {"x": applies()})
+    assert (second.ran, second.report.status) == ([("x", 0), B0, B1, C], "succeeded")
+
+
+def test_a_stage_before_the_last_one_reached_is_final(world):
+    world.run(CHAIN, ["ok", "fail", "ok", "lost"], tolerate=1)
+    second = world.resume(CHAIN | {"x": applies()})
+    assert (second.ran, second.report.status) == ([C], "partial")
+    assert (second.statuses[B0], second.statuses["x", 0]) == ("failed", "skipped")
+    assert world.resume(CHAIN | {"x": applies()}, rerun=["x"]).ran == [("x", 0), B0, B1, C]
+
+
+def test_after_a_failed_aggregation_only_that_is_repeated(world):
+    first = world.run(CHAIN, ["ok", "ok", "ok", "fail"], tolerate=1, aggregator_fails=True)
+    second = world.resume(CHAIN)
+    assert first.report.error.type == RunError.AGGREGATION_FAILED
+    assert (second.ran, len(second.aggregated), second.report.status) == ([], 3, "partial")
+
+
+def test_a_run_stopped_inside_its_last_stage_is_picked_up_there_even_if_the_stage_would_pass(world):
+    answers = {"b": applies(shards=2)}
+    first = world.run(answers, ["fail"], tolerate=1, stop_after=5)
+    assert (first.report.status, first.statuses) == ("stopped", {B0: "failed", B1: "succeeded"})
+    second = world.resume(answers)
+    assert (second.ran, second.report.status) == ([B0], "succeeded")
+
+
+def test_rerun_redoes_the_named_and_every_later_stage_but_not_their_neighbours(world):
+    answers = CHAIN | {"x": applies(stage=2)}
+    world.run(answers)
+    assert world.resume(answers, rerun=["b"]).ran == [B0, B1, C]
+    assert world.resume(answers).ran == []
+
+
+def test_a_run_has_one_successor_and_a_dry_run_is_none(world):
+    first = world.run(CHAIN, ["fail"])
+    assert world.run(CHAIN, resume=first.run_id, dry_run=True).report.status == "planned"
+    second = world.run(CHAIN, resume=first.run_id)
+    third = world.run(CHAIN, resume=first.run_id)
+    assert (second.report.status, third.ran, third.report.error.type) == ("succeeded", [], RunError.RESUME_REFUSED)
+    assert second.run_id in third.report.error.message
