@@ -1,0 +1,209 @@
+"""The entry function, judged by what the recruiter makes of its answer."""
+
+import importlib
+import io
+import json
+from types import SimpleNamespace
+
+import boto3
+import pytest
+from botocore.exceptions import ClientError, ReadTimeoutError
+
+from recruiter.contract import Recruitment, Terms
+from recruiter.rules import roll_call
+from tests.rules.build import MACHINE, START, function_arn
+from tests.unit.wire import BUCKET, CONFLICT, lose_first_reply, refusal, reply_with, requests
+
+FUNCTION = "recruit_demo_billing"
+KEY = f"answers/run/{FUNCTION}.json"
+TEMPLATE_DEFAULTS = {
+    "JOB_TYPE": "lambda",
+    "WORKER_ARN": function_arn("worker"),
+    "APPLY_WHEN": "",
+    "DECIDER_ARN": "",
+    "STAGE": "1",
+    "SHARDS": "1",
+    "MAX_ATTEMPTS": "1",
+    "TIMEOUT_SECONDS": "3600",
+    "ON_FAILURE": "stop",
+}
+
+
+@pytest.fixture
+def entry(session, monkeypatch):
+    """The module after a cold start, which is when it makes its S3 client."""
+    for name, value in TEMPLATE_DEFAULTS.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(boto3, "client", session.client)
+    return importlib.reload(importlib.import_module("entry"))
+
+
+@pytest.fixture
+def recruit(entry, monkeypatch):
+    """Delivers a recruitment to an entry with these settings, and returns its line in the roll call."""
+
+    def deliver(run_input=None, **settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        message = Recruitment(
+            run_id="run",
+            input=run_input or {},
+            dry_run=False,
+            bucket=BUCKET,
+            answer_prefix="answers/run/",
+            closes_at=START,
+        )
+        event = {"Records": [{"Sns": {"Message": message.model_dump_json()}}]}
+        entry.handler(event, SimpleNamespace(function_name=FUNCTION))
+        body = entry.s3.get_object(Bucket=BUCKET, Key=KEY)["Body"].read()
+        return roll_call.hear("billing", body, roll_call.Boundary(MACHINE, []))
+
+    return deliver
+
+
+@pytest.fixture
+def decider(entry, session, monkeypatch):
+    """Gives the entry a decider for which Lambda replies so. Returns the calls that it gets."""
+
+    def install(reply):
+        client = session.client("lambda")
+        reply_with(client.meta.events, "Invoke", reply)
+        monkeypatch.setattr(boto3, "client", lambda *_, **__: client)
+        monkeypatch.setenv("DECIDER_ARN", function_arn("decider"))
+        return requests(client.meta.events, "Invoke")
+
+    return install
+
+
+def returns(value, **others):
+    return {"Payload": io.BytesIO(value if isinstance(value, bytes) else json.dumps(value).encode()), **others}
+
+
+def answers(entry):
+    return [version["Key"] for version in entry.s3.list_object_versions(Bucket=BUCKET).get("Versions", [])]
+
+
+def test_it_applies_on_its_parameters(recruit):
+    line = recruit(STAGE="2", SHARDS="100", MAX_ATTEMPTS="3", TIMEOUT_SECONDS="60", ON_FAILURE="discard")
+    assert (line.status, line.arn, line.job_type) == ("applied", function_arn("worker"), "lambda")
+    assert line.terms == Terms(stage=2, shards=100, max_attempts=3, timeout_seconds=60, on_failure="discard")
+
+
+def test_a_number_may_have_a_leading_zero(recruit):
+    assert recruit(STAGE="02").terms.stage == 2
+
+
+def test_a_number_that_is_not_whole_is_an_error_that_names_it(recruit):
+    line = recruit(SHARDS="1.5")
+    assert line.status == "error"
+    assert all(word in line.reason for word in ("shards", "integer", "1.5"))
+
+
+@pytest.mark.parametrize(
+    ("test", "run_input"),
+    [
+        ("tenant == 'acme'", {"tenant": "acme"}),
+        ("!tenant || tenant == 'acme'", {}),
+        ("contains(['東京', '大阪'], \"拠点\")", {"拠点": "大阪"}),
+        ("count", {"count": 0}),
+    ],
+)
+def test_a_true_apply_when_applies(recruit, test, run_input):
+    assert recruit(run_input, APPLY_WHEN=test).status == "applied"
+
+
+@pytest.mark.parametrize("value", [False, None, "", [], {}])
+def test_what_jmespath_calls_false_is_a_decline_that_shows_the_test(recruit, value):
+    line = recruit({"wanted": value}, APPLY_WHEN="wanted")
+    assert (line.status, line.reason) == ("declined", "ApplyWhen is false: wanted")
+
+
+@pytest.mark.parametrize("test", ["tenant = 'acme'", "'unclosed", "nonsense(tenant)", "length(absent)", "tenant > `1`"])
+def test_an_apply_when_that_cannot_be_judged_is_an_error_and_no_decline(recruit, test):
+    line = recruit({"tenant": "acme"}, APPLY_WHEN=test)
+    assert line.status == "error"
+    assert line.reason.startswith("ApplyWhen failed: ")
+
+
+def test_a_decider_is_given_the_recruitment_and_may_set_shards_and_params(recruit, decider):
+    calls = decider(returns({"apply": True, "shards": 7, "params": {"files": ["売上.csv"]}}))
+    line = recruit({"day": 1}, SHARDS="2", STAGE="3")
+    assert line.terms == Terms(stage=3, shards=7, params={"files": ["売上.csv"]})
+    [call] = calls
+    assert call["FunctionName"] == function_arn("decider")
+    assert Recruitment.model_validate_json(call["Payload"]).input == {"day": 1}
+
+
+def test_a_decider_that_only_applies_leaves_the_parameters_alone(recruit, decider):
+    decider(returns({"apply": True}))
+    assert recruit(SHARDS="2").terms == Terms(shards=2)
+
+
+@pytest.mark.parametrize("rest", [{}, {"shards": 0}])
+def test_a_decider_may_decline(recruit, decider, rest):
+    decider(returns({"apply": False, "reason": "No files", **rest}))
+    line = recruit()
+    assert (line.status, line.reason) == ("declined", "No files")
+
+
+def test_the_decider_is_not_asked_when_apply_when_is_false(recruit, decider):
+    calls = decider(returns({"apply": True}))
+    assert (recruit(APPLY_WHEN="absent").status, calls) == ("declined", [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (returns(None), "got null"),
+        (returns(True), "got true"),
+        (returns({"apply": "yes"}), '"yes"'),
+        (returns(b""), "must return"),
+        (returns(b"OK \xff"), "got OK"),
+        (returns(["x"] * 20_000), "must return"),
+        (returns({"apply": True, "arn": function_arn("other")}), "got arn"),
+        (returns({"apply": True, "shards": 0}), "shards"),
+        (returns({"apply": True, "params": "x" * 5000}), "4096 bytes"),
+        (returns({"errorType": "KeyError", "errorMessage": "'day'"}, FunctionError="Unhandled"), "KeyError: 'day'"),
+        (returns(b"panic", FunctionError="Unhandled"), "failed: panic"),
+        (refusal(404, "ResourceNotFoundException"), "ResourceNotFoundException"),
+        (refusal(403, "AccessDeniedException"), "AccessDeniedException"),
+        (ReadTimeoutError(endpoint_url="lambda"), "Read timeout"),
+    ],
+)
+def test_a_decider_that_does_not_decide_is_an_error_that_says_why(recruit, decider, reply, words):
+    decider(reply)
+    line = recruit()
+    assert line.status == "error"
+    assert words in line.reason
+
+
+@pytest.mark.parametrize("reply", [refusal(429, "TooManyRequestsException"), refusal(409, "ResourceConflictException")])
+def test_a_busy_decider_leaves_the_answer_to_the_next_delivery(entry, recruit, decider, reply):
+    decider(reply)
+    with pytest.raises(ClientError):
+        recruit()
+    assert answers(entry) == []
+    decider(returns({"apply": True}))
+    assert recruit().status == "applied"
+
+
+def test_a_second_delivery_leaves_the_first_answer(entry, recruit):
+    assert [recruit().status, recruit(APPLY_WHEN="absent").status] == ["applied", "applied"]
+    assert answers(entry) == [KEY]
+
+
+def test_a_409_is_tried_again(entry, recruit, pauses):
+    reply_with(entry.s3.meta.events, "PutObject", CONFLICT, CONFLICT)
+    assert (recruit().status, len(pauses)) == ("applied", 2)
+
+
+def test_a_412_from_its_own_retried_write_is_no_failure(entry, recruit):
+    statuses = lose_first_reply(entry.s3, "PutObject")
+    assert (recruit().status, statuses, answers(entry)) == ("applied", [200, 412], [KEY])
+
+
+@pytest.mark.parametrize("replies", [[CONFLICT] * 50, [refusal(403, "AccessDenied")]])
+def test_an_answer_that_cannot_be_written_fails_the_delivery(entry, recruit, pauses, replies):
+    reply_with(entry.s3.meta.events, "PutObject", *replies)
+    with pytest.raises(ClientError, match=replies[0]["Error"]["Code"]):
+        recruit()
