@@ -17,6 +17,7 @@ from recruiter.contract import JobReport, Report
 from recruiter.errors import some
 
 LATEST_ERRORS = 5
+QUIET_SECONDS = 3  # between two plain lines on the same stage
 
 
 def follow(look: Callable[[], Report]) -> Report:
@@ -26,11 +27,12 @@ def follow(look: Callable[[], Report]) -> Report:
             for report in _poll(look):
                 live.update(_screen(report), refresh=True)
         return report
-    said: dict[object, str] = {}
+    said: dict[object, tuple[str, float]] = {}
     for report in _poll(look):
-        for topic, line in _lines(report):
-            if said.get(topic) != line.plain:
-                said[topic] = line.plain
+        for topic, line, final in _lines(report):
+            before, quiet_until = said.get(topic, ("", 0))
+            if line.plain != before and (final or time.monotonic() >= quiet_until):
+                said[topic] = line.plain, time.monotonic() + QUIET_SECONDS
                 say(line, console=progress)
     return report
 
@@ -59,13 +61,14 @@ def _screen(report: Report) -> RenderableType:
     return Group(title, _roll_call(report), bars, *errors, text("Ctrl-C detaches; the run goes on.", "dim"))
 
 
-def _lines(report: Report) -> Iterator[tuple[object, Text]]:
+def _lines(report: Report) -> Iterator[tuple[object, Text, bool]]:
+    """Each with what it is about, and whether it is the last word on that."""
     if report.subsystems:
-        yield "roll call", _roll_call(report)
-    yield from _errors(report)
+        yield "roll call", _roll_call(report), all(subsystem.status != "awaited" for subsystem in report.subsystems)
+    yield from ((attempt, line, True) for attempt, line in _errors(report))
     for stage, jobs in digest.stages(report).items():
         if any(job.status not in ("pending", "skipped") for job in jobs):
-            yield stage, text(f"Stage {stage}: ") + _stage(jobs)
+            yield stage, text(f"Stage {stage}: ") + _stage(jobs), all(job.status in digest.OVER for job in jobs)
 
 
 def _roll_call(report: Report) -> Text:

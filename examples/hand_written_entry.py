@@ -1,0 +1,11 @@
+import json
+import os
+
+import boto3
+
+
+def handler(event, context):
+    recruitment = json.loads(event["Records"][0]["Sns"]["Message"])
+    key = f"{recruitment['answer_prefix']}{context.function_name}.json"
+    answer = {"arn": os.environ["WORKER_ARN"], "job_type": "lambda"}
+    boto3.client("s3").put_object(Bucket=recruitment["bucket"], Key=key, Body=json.dumps(answer))

@@ -1,0 +1,185 @@
+"""Results, failures, retries and stages, judged by the workers' own log."""
+
+import itertools
+import json
+
+import pytest
+
+from tests.rig.account import eventually
+
+ALWAYS = 100
+
+
+@pytest.fixture(scope="module", autouse=True)
+def agent(rig):
+    with rig.agent():
+        yield
+
+
+@pytest.mark.parametrize(
+    "result", [None, "text", '{"a": 1}', [], "緑茶 🍵", 2**63 - 1, {"Error": "not one", "Cause": 0}, False], ids=repr
+)
+def test_any_json_result_comes_back_unchanged(rig, result):
+    run = rig.play(a=rig.function(result=result), b=rig.machine(result=result), c=rig.command(result=result))
+    assert run.ending == "succeeded"
+    for name in "abc":
+        assert json.dumps(run.job(name)["result"]) == json.dumps(result)
+        assert json.loads(rig.read(run.job(name)["result_uri"])) == result
+    assert json.loads(run.execution["output"])["results"] == {name: [result] for name in "abc"}
+
+
+def test_a_worker_that_raises_is_gone_or_is_untagged_fails_alone(rig):
+    run = rig.play(
+        a=rig.function(),
+        b=rig.function(fail={0: ALWAYS}, message="No such tenant"),
+        c=rig.function(arn=rig.outputs["Function"] + "-gone"),
+        d=rig.function(arn=rig.outputs["UntaggedFunction"]),
+    )
+    assert run.ending == "Recruit.JobsFailed"
+    assert run.statuses == {"a": ["succeeded"], "b": ["failed"], "c": ["failed"], "d": ["failed"]}
+    assert run.job("a")["result"] == {"by": "a/0", "in": run.id}
+    error = run.job("b")["error"]
+    assert (error["type"], error["message"]) == ("Broken", "No such tenant")
+    assert error["logs"].startswith("log group ")
+    assert [run.job(name)["error"]["type"] for name in "cd"] == ["WorkerUnreachable"] * 2
+    cause = run.execution["cause"]
+    assert all(words in cause for words in ("b[0] Broken", f"runs/{run.id}/report.json", f'"resume":"{run.id}"'))
+
+
+def test_a_failed_machine_and_command_say_why(rig):
+    script = {"fail": {0: ALWAYS}, "message": "No such tenant"}
+    run = rig.play(a=rig.machine(**script), b=rig.command(**script, exit=9, max_attempts=3))
+    machine, command = run.job("a")["error"], run.job("b")["error"]
+    assert (machine["type"], machine["message"]) == ("Broken", "No such tenant")
+    assert ":execution:" in machine["logs"]
+    assert (command["exit_code"], command["stderr_tail"].strip()) == (9, "No such tenant")
+    assert command["host"]
+    assert rig.called(run) == [("a", 0), ("b", 0)], "Exit 9 is final"
+
+
+@pytest.mark.parametrize("size", [200 * 1024 + 1, 300_000])
+def test_a_result_that_is_too_large_fails_alone(rig, size):
+    large = {"result_bytes": size, "max_attempts": 2}
+    run = rig.play(a=rig.function(result_bytes=200 * 1024), b=rig.function(**large), c=rig.command(**large))
+    assert run.statuses == {"a": ["succeeded"], "b": ["failed"], "c": ["failed"]}
+    for name in "bc":
+        assert run.job(name)["error"]["type"] == "ResultTooLarge"
+        assert "exports" in run.job(name)["error"]["message"]
+    assert rig.called(run) == [("a", 0), ("b", 0), ("c", 0)]
+
+
+def test_no_stage_starts_before_the_one_before_has_ended(rig):
+    run = rig.play(
+        a=rig.command(stage=1, shards=3, sleep=1),
+        b=rig.machine(stage=1, sleep=2),
+        c=rig.function(stage=2, shards=3, sleep=1, fail={1: 1}, max_attempts=2),
+        d=rig.machine(stage=7),
+    )
+    assert run.ending == "succeeded"
+    calls = rig.calls(run)
+    assert len(calls) == 3 + 1 + 4 + 1
+    for earlier, later in itertools.permutations(calls, 2):
+        if earlier.job["stage"] < later.job["stage"]:
+            assert earlier.ended["at"] <= later.began["at"]
+
+
+def test_a_failed_stage_leaves_the_later_ones_skipped(rig):
+    run = rig.play(a=rig.function(shards=2, fail={1: ALWAYS}), b=rig.machine(stage=2), c=rig.command(stage=3))
+    assert run.statuses == {"a": ["succeeded", "failed"], "b": ["skipped"], "c": ["skipped"]}
+    assert rig.called(run) == [("a", 0), ("a", 1)]
+
+
+def test_entry_workers_parameters_and_its_decider_shape_the_jobs(rig):
+    run = rig.play(
+        given={"chain": True, "tenant": "acme"},
+        decision={"apply": True, "shards": 2, "params": {"table": "orders"}},
+        second={"act": {"fail": {1: ALWAYS}}},
+    )
+    assert run.ending == "partial"
+    assert run.statuses == {
+        "first": ["succeeded"] * 2,
+        "second": ["succeeded", "discarded", "succeeded"],
+        "third": ["succeeded"],
+    }
+    jobs = {call.who: call.job for call in rig.calls(run)}
+    assert jobs["first", 1] == {
+        "run_id": run.id,
+        "job_id": run.job("first", 1)["job_id"],
+        "run_started_at": run.report["started_at"],
+        "subsystem": "first",
+        "stage": 1,
+        "shard": {"index": 1, "count": 2},
+        "attempt": 1,
+        "input": {"chain": True, "tenant": "acme"},
+        "params": {"table": "orders"},
+        "previous": None,
+        "previous_uri": None,
+    }
+    assert ":execution:" in jobs["second", 0]["AWS_STEP_FUNCTIONS_STARTED_BY_EXECUTION_ID"]
+    assert jobs["third", 0]["previous"] == {
+        "second": [{"by": "second/0", "in": run.id}, None, {"by": "second/2", "in": run.id}]
+    }
+
+
+def test_large_previous_results_are_read_from_s3(rig):
+    run = rig.play(a=rig.function(shards=2, result_bytes=10_000), b=rig.function(stage=2, read_previous=True))
+    assert run.ending == "succeeded"
+    last = rig.calls(run)[-1]
+    assert last.job["previous"] is None
+    assert last.ended["read"] == {"a": ["x" * 9998] * 2}
+
+
+@pytest.mark.parametrize("kind", ["function", "machine", "command"])
+def test_a_shard_that_always_fails_runs_max_attempts_times_and_is_discarded(rig, kind):
+    run = rig.play(a=getattr(rig, kind)(shards=2, fail={1: ALWAYS}, max_attempts=3, on_failure="discard"))
+    assert run.ending == "partial"
+    assert run.statuses == {"a": ["succeeded", "discarded"]}
+    tries = [(call.job["job_id"], call.job["attempt"]) for call in rig.calls(run) if call.who == ("a", 1)]
+    assert tries == [(run.job("a", 1)["job_id"], attempt) for attempt in (1, 2, 3)]
+    assert run.job("a", 1)["attempts"] == 3
+
+
+@pytest.mark.parametrize(("tolerate", "ending"), [(1, "partial"), ("25%", "partial"), ("24%", "Recruit.JobsFailed")])
+def test_a_stage_passes_with_as_many_failures_as_are_tolerated(rig, tolerate, ending):
+    run = rig.play({"tolerate": tolerate}, a=rig.function(shards=4, fail={2: ALWAYS}), b=rig.function(stage=2))
+    assert run.ending == ending
+    assert run.statuses["b"] == ["succeeded" if ending == "partial" else "skipped"]
+
+
+def test_no_more_jobs_run_at_once_than_max_concurrency(rig):
+    run = rig.play({"max_concurrency": 2}, a=rig.function(shards=6, sleep=0.5))
+    assert run.ending == "succeeded"
+    calls = rig.calls(run)
+    assert max(sum(o.began["at"] <= call.began["at"] < o.ended["at"] for o in calls) for call in calls) <= 2
+
+
+def test_throttling_uses_no_attempt(rig):
+    functions, spare = rig.account["lambda"], rig.outputs["SpareFunction"]
+    functions.put_function_concurrency(FunctionName=spare, ReservedConcurrentExecutions=0)
+    try:
+        run = rig.play(a=rig.function(arn=spare))
+        start = eventually(lambda: rig.keys(f"runs/{run.id}/attempts/"))[0]
+        child = json.loads(rig.read(start))["owner"]
+        eventually(lambda: "Back Off" in str(run.history(child)))  # Past the definition's own retries.
+    finally:
+        functions.delete_function_concurrency(FunctionName=spare)
+    assert (run.ending, run.job("a")["attempts"]) == ("succeeded", 1)
+    assert [call.job["attempt"] for call in rig.calls(run)] == [1]
+
+
+def test_a_hung_machine_is_stopped_before_its_retry_starts(rig):
+    run = rig.play(a=rig.machine(hang={0: 1}, timeout_seconds=5, max_attempts=2))
+    assert run.ending == "succeeded"
+    error = run.job("a")["history"][0]["error"]
+    hung = rig.account["stepfunctions"].describe_execution(executionArn=error["logs"])
+    assert (error["type"], hung["status"]) == ("TimedOut", "ABORTED")
+    assert hung["stopDate"].timestamp() <= rig.calls(run)[1].began["at"]
+
+
+def test_after_the_runs_timeout_nothing_starts_and_unfinished_jobs_fail(rig):
+    run = rig.play(
+        {"timeout_seconds": 6, "tolerate": 9}, a=rig.machine(hang={0: ALWAYS}, max_attempts=5), b=rig.function(stage=2)
+    )
+    assert run.ending == "Recruit.TimedOut"
+    assert run.job("a")["error"]["type"] == "RunTimedOut"
+    assert rig.called(run) == [("a", 0)]

@@ -1,0 +1,139 @@
+"""Finished work is neither lost nor run again."""
+
+import json
+
+from tests.rig.account import eventually
+
+ALWAYS = 100
+
+
+def resume(rig, run, options=None, **roles):
+    assert run.execution
+    return rig.start({"recruit": {"resume": run.id} | (options or {})}, rig.script(**roles))
+
+
+def test_a_chain_of_resumes_runs_only_what_is_missing(rig):
+    def roles(**failing):
+        return {
+            "a": rig.function(),
+            "b": rig.function(stage=2, shards=3, fail=failing.get("b", {})),
+            "c": rig.machine(stage=3, fail=failing.get("c", {})),
+        }
+
+    first = rig.play(given={"date": "2026-04-01"}, **roles(b={0: ALWAYS, 2: ALWAYS}))
+    second = resume(rig, first, **roles(b={2: ALWAYS}))
+    third = resume(rig, second, **roles(c={0: ALWAYS}))
+    fourth = resume(rig, third, **roles())
+    assert fourth.ending == "succeeded"
+    assert rig.called(second) == [("b", 0), ("b", 2)]
+    assert rig.called(third) == [("b", 2), ("c", 0)]
+    assert rig.called(fourth) == [("c", 0)]
+    assert [job["result"]["in"] for job in fourth.report["jobs"]] == [
+        first.id,
+        second.id,
+        first.id,
+        third.id,
+        fourth.id,
+    ]
+    assert [job["reused"] for job in fourth.report["jobs"]] == [True] * 4 + [False]
+    assert [job["job_id"] for job in fourth.report["jobs"]] == [job["job_id"] for job in first.report["jobs"]]
+    job = rig.calls(fourth)[0].job
+    assert (job["input"], job["run_started_at"]) == ({"date": "2026-04-01"}, first.report["started_at"])
+    assert [result["in"] for result in job["previous"]["b"]] == [second.id, first.id, third.id]
+
+
+def test_a_resume_after_a_stop_runs_only_what_is_missing(rig):
+    stopped = rig.play(a=rig.function(), b=rig.machine(stage=2, hang={0: 1}), c=rig.function(stage=3))
+    rig.await_call(stopped, "b")
+    stopped.stop()
+    status = json.loads(rig.recruit("status", stopped.id, "--json").stdout)
+    assert (status["status"], [job["status"] for job in status["jobs"]]) == (
+        "stopped",
+        ["succeeded", "stopped", "skipped"],
+    )
+
+    def accepted():  # AWS takes a moment to stop the children.
+        run = resume(rig, stopped, a=rig.function(), b=rig.machine(stage=2), c=rig.function(stage=3))
+        return run.ending != "Recruit.ResumeRefused" and run
+
+    run = eventually(accepted)
+    assert run.ending == "succeeded"
+    assert rig.called(run) == [("b", 0), ("c", 0)]
+
+
+def test_a_function_that_may_still_be_running_needs_force(rig):
+    stopped = rig.play(a=rig.function(sleep=15))
+    rig.await_call(stopped, "a")
+    stopped.stop()
+    refused = resume(rig, stopped, a=rig.function())
+    assert refused.ending == "Recruit.ResumeRefused"
+    assert "a[0]" in refused.execution["cause"]
+    assert rig.called(refused) == []
+    assert resume(rig, stopped, {"force": True}, a=rig.function()).ending == "succeeded"
+
+
+def test_a_run_that_is_going_or_unknown_cannot_be_resumed(rig):
+    going = rig.play(a=rig.machine(hang={0: 1}))
+    rig.await_call(going, "a")
+    refused = rig.play({"resume": going.id, "force": True}, a=rig.machine())
+    assert (refused.ending, "still going" in refused.execution["cause"]) == ("Recruit.ResumeRefused", True)
+    going.stop()
+    assert "There is no run nothing" in rig.play({"resume": "nothing"}).execution["cause"]
+
+
+def test_of_two_resumes_at_once_one_is_refused(rig):
+    failed = rig.play(a=rig.function(fail={0: ALWAYS}))
+    both = [resume(rig, failed, a=rig.function() | {"delay": 2}) for _ in range(2)]
+    refused, winner = sorted(both, key=lambda run: run.ending)
+    assert (refused.ending, winner.ending) == ("Recruit.ResumeRefused", "succeeded")
+    assert winner.id in refused.execution["cause"]
+    assert rig.called(*both) == [("a", 0)]
+
+
+def test_a_dry_resume_uses_nothing_up(rig):
+    failed = rig.play(a=rig.function(), b=rig.function(fail={0: ALWAYS}))
+    dry = resume(rig, failed, {"dry_run": True}, a=rig.function(), b=rig.function())
+    assert (dry.ending, rig.called(dry)) == ("planned", [])
+    real = resume(rig, failed, a=rig.function(), b=rig.function())
+    assert (real.ending, rig.called(real)) == ("succeeded", [("b", 0)])
+
+
+def test_rerun_redoes_the_later_stages_too_under_new_job_ids(rig):
+    roles = {"a": rig.function(), "b": rig.function(stage=2), "c": rig.function(stage=2), "d": rig.function(stage=3)}
+    done = rig.play(**roles)
+    again = resume(rig, done, {"rerun": ["b"]}, **roles)
+    assert rig.called(again) == [("b", 0), ("d", 0)]
+    assert [name for name in "abcd" if again.job(name)["job_id"] != done.job(name)["job_id"]] == ["b", "d"]
+
+
+def test_a_result_outlives_its_subsystem_and_unfinished_work_does_not(rig):
+    failed = rig.play(a=rig.function(), b=rig.function(fail={0: ALWAYS}), c=rig.function(shards=2, fail={1: ALWAYS}))
+    run = resume(rig, failed, c=rig.function(shards=5))
+    assert run.statuses == {"a": ["succeeded"], "b": ["failed"], "c": ["succeeded"] * 2}
+    assert run.job("b")["error"]["type"] == "NoLongerApplies"
+    assert rig.called(run) == [("c", 1)]
+
+
+def test_one_who_was_absent_joins_in_the_resume(rig):
+    failed = rig.play(a=rig.function(), b={"raw": "{"}, c=rig.function(stage=2))
+    run = resume(rig, failed, a=rig.function(), b=rig.function(), c=rig.function(stage=2))
+    assert (run.ending, rig.called(run)) == ("succeeded", [("b", 0), ("c", 0)])
+
+
+def test_after_a_bad_export_is_mended_only_the_merge_is_repeated(rig):
+    bucket, key = rig.outputs["Bucket"], "exports/売上 4月.csv"
+
+    def export(text):
+        rig.account["s3"].put_object(Bucket=bucket, Key=key, Body=text.encode("cp932"))
+
+    export("品名,数\r\n緑茶,001\r\n湯のみ,2,3\r\n")
+    role = rig.function(result={"exports": [{"uri": f"s3://{bucket}/{key}", "encoding": "shift_jis"}]})
+    failed = rig.play(a=role)
+    assert failed.ending == "Recruit.AggregationFailed"
+    assert all(words in failed.report["aggregate"]["error"]["message"] for words in (key, "line 3"))
+    assert rig.keys(f"tables/{failed.id}/") == []
+
+    export("品名,数\r\n緑茶,001\r\n湯のみ,2\r\n")
+    run = resume(rig, failed, a=role)
+    assert run.table("data").splitlines() == ["_subsystem,品名,数", "a,緑茶,001", "a,湯のみ,2"]
+    assert rig.called(run) == []

@@ -1,0 +1,159 @@
+"""Where scenarios run: a sandbox of their own, or the AWS account that the environment names."""
+
+import contextlib
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import boto3
+
+from recruit.errors import Problem
+from recruit.local.deploy import SAM, deploy
+from recruit.local.sandbox import Sandbox
+
+ROOT = Path(__file__).parents[2]
+PATIENCE_SECONDS = 240
+
+
+def eventually(look, seconds=PATIENCE_SECONDS):
+    """Poll until it gives something true."""
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Nothing came of {look.__qualname__} in {seconds} s")
+        time.sleep(0.1)
+    return seen
+
+
+class Account:
+    def __init__(self, session, env):
+        self.session, self.env = session, env
+        self.prefix = f"t{secrets.token_hex(3)}"
+        self._clients = {}
+
+    def __getitem__(self, service):
+        if service not in self._clients:
+            self._clients[service] = self.session.client(service)
+        return self._clients[service]
+
+    def unique(self, name):
+        return f"{self.prefix}-{name}"
+
+    def recruit(self, *arguments, **options):
+        """The command, as a user runs it."""
+        command = [sys.executable, "-m", "recruit", *map(str, arguments)]
+        return subprocess.run(command, **{"env": self.env, "capture_output": True, "text": True} | options)
+
+    def delete(self, stack):
+        """Returns whether the stack is gone."""
+        self["cloudformation"].delete_stack(StackName=stack)
+        eventually(lambda: not self._status(stack).endswith("IN_PROGRESS"), 1800)
+        return self._status(stack) == "DELETE_COMPLETE"
+
+    def resources(self, stack):
+        """Nested ones too."""
+        for page in self["cloudformation"].get_paginator("list_stack_resources").paginate(StackName=stack):
+            for resource in page["StackResourceSummaries"]:
+                yield resource
+                if resource["ResourceType"] == "AWS::CloudFormation::Stack" and resource.get("PhysicalResourceId"):
+                    yield from self.resources(resource["PhysicalResourceId"])
+
+    def physical(self, stack, logical):
+        return next(
+            found["PhysicalResourceId"] for found in self.resources(stack) if found["LogicalResourceId"] == logical
+        )
+
+    def _status(self, stack):
+        try:
+            return self["cloudformation"].describe_stacks(StackName=stack)["Stacks"][0]["StackStatus"]
+        except self["cloudformation"].exceptions.ClientError as error:
+            if "does not exist" not in str(error):
+                raise
+            return "DELETE_COMPLETE"
+
+
+class SandboxAccount(Account):
+    def __init__(self, sandbox):
+        super().__init__(sandbox.session(), sandbox.env)
+        self.sandbox = sandbox
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, **options):
+        with Sandbox.temporary(**options) as sandbox:
+            yield cls(sandbox)
+
+    def deploy(self, folder, stack, **parameters):
+        return deploy(self.sandbox, ROOT / folder, stack, parameters)
+
+
+class CloudAccount(Account):
+    """Deletes all that it deployed, and the buckets that those stacks retain."""
+
+    def __init__(self):
+        super().__init__(
+            boto3.Session(region_name=os.environ.get("AWS_REGION")), os.environ | {"SAM_CLI_TELEMETRY": "0"}
+        )
+        self._stacks = []
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls):
+        account = cls()
+        try:
+            yield account
+        finally:
+            account.clean_up()
+
+    def deploy(self, folder, stack, **parameters):
+        assert stack.startswith(self.prefix), "Only what has our prefix is ours to delete"
+        if stack not in self._stacks:
+            self._stacks.append(stack)
+        template = ROOT / folder / "template.yaml"
+        with tempfile.TemporaryDirectory() as scratch:
+            if "AWS_ENDPOINT_URL" not in self.env:  # An emulator cannot load a build for arm64.
+                self._sam("build", "--template-file", template, "--build-dir", f"{scratch}/build", cwd=scratch)
+                template = f"{scratch}/build/template.yaml"
+            overrides = Path(scratch, "parameters.yaml")
+            overrides.write_text(json.dumps(parameters))
+            self._sam(
+                *("deploy", "--template-file", template, "--stack-name", stack, "--resolve-s3", "--s3-prefix", stack),
+                *("--capabilities", "CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND", "--no-fail-on-empty-changeset"),
+                *("--parameter-overrides", f"file://{overrides}"),
+                cwd=scratch,
+            )
+        outputs = self["cloudformation"].describe_stacks(StackName=stack)["Stacks"][0].get("Outputs", [])
+        return {output["OutputKey"]: output["OutputValue"] for output in outputs}
+
+    def clean_up(self):
+        left = []
+        for stack in reversed(self._stacks):
+            self._empty_buckets()  # A stack cannot delete a bucket that holds anything.
+            if not self.delete(stack):
+                left.append(stack)
+        for bucket in self._empty_buckets():
+            self["s3"].delete_bucket(Bucket=bucket)
+        assert not left, f"Delete these stacks yourself: {left}"
+
+    def _empty_buckets(self):
+        """CloudFormation begins a bucket's name with its stack's, and so with our prefix."""
+        s3 = self["s3"]
+        ours = [
+            bucket["Name"] for bucket in s3.list_buckets()["Buckets"] if bucket["Name"].startswith(f"{self.prefix}-")
+        ]
+        for bucket in ours:
+            for page in list(s3.get_paginator("list_object_versions").paginate(Bucket=bucket)):
+                versions = page.get("Versions", []) + page.get("DeleteMarkers", [])
+                if doomed := [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]:
+                    s3.delete_objects(Bucket=bucket, Delete={"Objects": doomed})
+        return ours
+
+    def _sam(self, *arguments, cwd):
+        done = subprocess.run([*SAM, *map(str, arguments)], cwd=cwd, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise Problem(done.stdout + done.stderr)

@@ -1,0 +1,97 @@
+"""Runs, seen as a user of the console sees them: through the Step Functions API and the bucket."""
+
+import json
+import secrets
+from functools import cached_property
+
+from tests.rig.account import eventually
+
+
+class Recruiter:
+    def __init__(self, account, name):
+        self.account, self.name = account, name
+        self.machine_arn, self.bucket, self.topic_arn = (
+            account["ssm"].get_parameter(Name=f"/recruit/{name}/{leaf}")["Parameter"]["Value"]
+            for leaf in ("state-machine-arn", "bucket", "topic-arn")
+        )
+
+    @classmethod
+    def deploy(cls, account, name, **parameters):
+        name = account.unique(name)
+        account.deploy("integration", name, RecruiterName=name, **parameters)
+        return cls(account, name)
+
+    def start(self, run_input=None, run_id=None, text=None):
+        run_id = run_id or new_id()
+        text = text or json.dumps(run_input or {})
+        arn = self.account["stepfunctions"].start_execution(stateMachineArn=self.machine_arn, name=run_id, input=text)
+        return Run(self, run_id, arn["executionArn"])
+
+    def read(self, uri):
+        bucket, _, key = uri.removeprefix("s3://").partition("/") if uri.startswith("s3://") else (self.bucket, "", uri)
+        return self.account["s3"].get_object(Bucket=bucket, Key=key)["Body"].read()
+
+    def keys(self, prefix, bucket=None):
+        pages = (
+            self.account["s3"].get_paginator("list_objects_v2").paginate(Bucket=bucket or self.bucket, Prefix=prefix)
+        )
+        return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
+
+    def recruit(self, command, *arguments, **options):
+        return self.account.recruit(command, "--recruiter", self.name, *arguments, **options)
+
+
+def new_id():
+    return f"run-{secrets.token_hex(5)}"
+
+
+class Run:
+    def __init__(self, recruiter, run_id, arn):
+        self.recruiter, self.id, self.arn = recruiter, run_id, arn
+        self._states = recruiter.account["stepfunctions"]
+
+    def describe(self):
+        return self._states.describe_execution(executionArn=self.arn)
+
+    @cached_property
+    def execution(self):
+        """Waits for the end."""
+        return eventually(lambda: (execution := self.describe())["status"] != "RUNNING" and execution)
+
+    @cached_property
+    def report(self):
+        assert self.execution["status"] != "ABORTED"
+        return json.loads(self.recruiter.read(f"runs/{self.id}/report.json"))
+
+    @property
+    def ending(self):
+        """The execution's error, or else the status in its output."""
+        return self.execution.get("error") or json.loads(self.execution["output"])["status"]
+
+    @property
+    def answers(self):
+        return {subsystem["name"]: subsystem["status"] for subsystem in self.report["subsystems"]}
+
+    @property
+    def statuses(self):
+        """Each subsystem's jobs, by shard."""
+        found = {}
+        for job in self.report["jobs"]:
+            found.setdefault(job["subsystem"], []).append(job["status"])
+        return found
+
+    def subsystem(self, name):
+        return next(subsystem for subsystem in self.report["subsystems"] if subsystem["name"] == name)
+
+    def job(self, subsystem, shard=0):
+        return next(job for job in self.report["jobs"] if (job["subsystem"], job["shard"]) == (subsystem, shard))
+
+    def table(self, name):
+        return self.recruiter.read(self.report["aggregate"]["tables"][name]["uri"]).decode()
+
+    def stop(self):
+        self._states.stop_execution(executionArn=self.arn)
+
+    def history(self, arn=None):
+        pages = self._states.get_paginator("get_execution_history").paginate(executionArn=arn or self.arn)
+        return [event for page in pages for event in page["events"]]

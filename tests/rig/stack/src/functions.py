@@ -1,0 +1,73 @@
+"""The rig's functions. Each reads the run's script from the rig's bucket, and workers log their calls there."""
+
+import json
+import os
+import time
+import uuid
+
+import acting
+import boto3
+
+s3 = boto3.client("s3")
+
+
+class Broken(Exception):
+    pass
+
+
+def script(run_id):
+    try:
+        return json.load(s3.get_object(Bucket=os.environ["RIG"], Key=f"scripts/{run_id}")["Body"])
+    except s3.exceptions.NoSuchKey:
+        return {}
+
+
+def log(call, event, job, **more):
+    key = f"calls/{job['run_id']}/{call}.{event}"
+    s3.put_object(Bucket=os.environ["RIG"], Key=key, Body=json.dumps(acting.entry(call, event, job, **more)))
+
+
+def puppet(event, context):
+    """A hand-written entry function. It overwrites its answer, as a careless one would."""
+    recruitment = json.loads(event["Records"][0]["Sns"]["Message"])
+    role = script(recruitment["run_id"]).get(context.function_name.rpartition("_")[2], {})
+    time.sleep(role.get("delay", 0))
+    if role.get("crash"):
+        raise Broken("The entry function crashed")
+    answer = role.get("raw") or json.dumps(role.get("answer", {"apply": False, "reason": "Not in the script"}))
+    key = f"{recruitment['answer_prefix']}{role.get('sign_as', context.function_name)}.json"
+    s3.put_object(Bucket=recruitment["bucket"], Key=key, Body=answer)
+
+
+def decider(recruitment, _context):
+    return script(recruitment["run_id"]).get("decision", {"apply": True})
+
+
+def worker(job, _context):
+    call = begin(job)
+    time.sleep(call["seconds"])
+    return end(call)
+
+
+def machine_step(event, _context):
+    return end(event) if "call" in event else begin(event)
+
+
+def begin(job):
+    act = script(job["run_id"]).get(job["subsystem"], {}).get("act", {})
+    call = uuid.uuid4().hex
+    log(call, "began", job)
+    return {"call": call, "job": job, "act": act, "seconds": acting.seconds(act, job)}
+
+
+def end(call):
+    job, act = call["job"], call["act"]
+    fails = acting.applies(act, "fail", job)
+    previous = None
+    if act.get("read_previous"):
+        bucket, _, key = job["previous_uri"].removeprefix("s3://").partition("/")
+        previous = json.load(s3.get_object(Bucket=bucket, Key=key)["Body"])
+    log(call["call"], "ended", job, ok=not fails, read=previous)
+    if fails:
+        raise Broken(act.get("message", "As the script says"))
+    return acting.result(act, job)

@@ -1,0 +1,113 @@
+"""The scriptable subsystems, their agents, and the log of what was really called."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from recruiter.store import in_parallel
+from tests.rig.account import eventually
+from tests.rig.runs import Recruiter, new_id
+
+COMMAND = Path(__file__).with_name("stack") / "src/command.py"
+TERMS = ("stage", "shards", "max_attempts", "timeout_seconds", "on_failure", "params", "arn")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One real invocation of a worker."""
+
+    began: dict
+    ended: dict | None
+
+    @property
+    def job(self):
+        return self.began["job"]
+
+    @property
+    def who(self):
+        return self.job["subsystem"], self.job["shard"]["index"]
+
+
+class Rig(Recruiter):
+    """Its subscribers are the puppets a, b, c and d, and the entry_workers first, second and third."""
+
+    def __init__(self, account, folder, name="rig", **parameters):
+        super().__init__(account, Recruiter.deploy(account, name, **parameters).name)
+        self.stack = f"{self.name}-subsystems"
+        self.outputs = account.deploy("tests/rig/stack", self.stack, Recruiter=self.name)
+        self.folder = folder
+        for kind in ("scripts", "calls"):
+            (folder / kind).mkdir(parents=True)
+
+    def function(self, **script):
+        return self._role("lambda", self.outputs["Function"], script)
+
+    def machine(self, **script):
+        return self._role("state_machine", self.outputs["Machine"], script)
+
+    def command(self, **script):
+        return self._role("command", self.outputs["Queue"], script)
+
+    def _role(self, job_type, arn, script):
+        """An application on the given terms. The rest is the worker's act."""
+        terms = {name: script.pop(name) for name in TERMS if name in script}
+        return {"answer": {"job_type": job_type, "arn": arn} | terms, "act": script}
+
+    def script(self, run_id=None, **roles):
+        run_id = run_id or new_id()
+        self.account["s3"].put_object(Bucket=self.outputs["Bucket"], Key=f"scripts/{run_id}", Body=json.dumps(roles))
+        (self.folder / "scripts" / run_id).write_text(json.dumps(roles))
+        return run_id
+
+    def play(self, options=None, given=None, **roles):
+        """Start a run in which the named puppets take these roles, and the others decline."""
+        return self.start((given or {}) | {"recruit": {"max_concurrency": 4} | (options or {})}, self.script(**roles))
+
+    def calls(self, *runs):
+        """In the order they began."""
+        bucket = self.outputs["Bucket"]
+        keys = [key for run in runs for key in self.keys(f"calls/{run.id}/", bucket)]
+        lines = list(in_parallel(lambda key: self.read(f"s3://{bucket}/{key}"), keys))
+        for run in runs:
+            with contextlib.suppress(FileNotFoundError):
+                lines += (self.folder / "calls" / run.id).read_text().split("\n")[:-1]
+        entries = sorted(map(json.loads, lines), key=lambda entry: entry["at"])
+        ends = {entry["call"]: entry for entry in entries if entry["event"] == "ended"}
+        return [Call(entry, ends.get(entry["call"])) for entry in entries if entry["event"] == "began"]
+
+    def called(self, *runs):
+        for run in runs:
+            assert run.execution
+        return sorted(call.who for call in self.calls(*runs))
+
+    def await_call(self, run, subsystem):
+        return eventually(lambda: next((call for call in self.calls(run) if call.who[0] == subsystem), None))
+
+    def start_agent(self, *arguments, slots=2, command=None, queue=None):
+        command = command or [sys.executable, "-S", str(COMMAND), str(self.folder), *arguments]
+        line = [
+            sys.executable,
+            "-m",
+            "recruit",
+            "agent",
+            "--queue",
+            queue or self.outputs["Queue"],
+            "--slots",
+            str(slots),
+        ]
+        with (self.folder / "agents.log").open("ab") as log:
+            return subprocess.Popen([*line, "--", *command], env=self.account.env, stdout=log, stderr=log)
+
+    @contextlib.contextmanager
+    def agent(self, *arguments, **options):
+        with self.start_agent(*arguments, **options) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(10)
+                process.kill()
