@@ -1,5 +1,6 @@
 """Many files into tables, and what is left behind when that fails."""
 
+import gzip
 from types import SimpleNamespace
 
 import pytest
@@ -124,7 +125,15 @@ def test_an_object_that_changes_between_the_passes_is_refused(world):
 def test_too_many_bytes_are_refused_before_any_file_is_parsed(world, monkeypatch):
     monkeypatch.setattr(limits, "INPUT_BYTES", 3_000_000)
     world.job("sales", world.file("a.csv", b"\xff" * 2_000_000), world.file("b.csv", b"\xff" * 1_000_001))
-    with pytest.raises(TooMuchData, match="3,000,001 bytes, and one merge takes at most 3,000,000"):
+    with pytest.raises(TooMuchData, match="3,000,001 bytes of text, and one merge takes at most 3,000,000"):
+        world.merge()
+
+
+@pytest.mark.parametrize("members", [1, 40])
+def test_gzip_counts_as_the_text_that_it_holds(world, monkeypatch, members):
+    world.job("sales", world.file("f.csv.gz", gzip.compress(b"x\n" * (2_000_000 // members)) * members))
+    monkeypatch.setattr(limits, "INPUT_BYTES", 3_000_000)
+    with pytest.raises(TooMuchData, match=r"[34],\d{3},\d{3} bytes of text"):
         world.merge()
 
 

@@ -69,10 +69,10 @@ def test_files_that_state_their_layout_round_trip(world, files):
 
     manifest = world.merge()
 
-    assert world.table() == [
-        ["_subsystem", *columns.values()],
-        *([subsystem, *(record.get(key, "") for key in columns)] for subsystem, record in records),
-    ]
+    expected = io.StringIO()
+    csv.writer(expected).writerow(["_subsystem", *columns.values()])
+    csv.writer(expected).writerows([name, *(record.get(key, "") for key in columns)] for name, record in records)
+    assert world.bytes("tables/run-1/data.csv").decode() == expected.getvalue()
     assert [source["rows"] for source in manifest["tables"]["data"]["sources"]] == [len(file[1]) for file in files]
 
 

@@ -12,6 +12,7 @@ from aggregator.errors import BadExport, excerpt
 from aggregator.exports import Export
 from aggregator.layout import find_layout
 from aggregator.sample import Row, bad_quoting
+from aggregator.text import BOM
 
 _SPACE_BEFORE_QUOTE = re.compile(r' +".*"\s*$')
 
@@ -59,12 +60,13 @@ class Delimited:
         reader = csv.reader(islice(lines, above, None), delimiter=self.delimiter, strict=True)
         named = sorted(self.header.filled)
         plain_width = len(named) if len(named) in self.widths else None  # no cell of such a row lacks a name
+        last_name = self.columns[-1]
         done = 0
         try:
             for row in reader:
-                if len(row) == plain_width:
-                    if any(row):
-                        yield row
+                # A short cut for the usual row, which `_check` would pass: it is not empty, and not the header.
+                if len(row) == plain_width and row[0].strip() and row[-1] != last_name:
+                    yield row
                 elif "".join(row).strip():
                     self._check(row, above + done + 1)
                     yield [row[index] for index in named]
@@ -75,10 +77,15 @@ class Delimited:
     def _check(self, row: list[str], line: int) -> None:
         if len(row) not in self.widths:
             raise BadExport(
-                f"line {line} has {len(row)} fields, and the header on line {self.header.line} calls for "
-                f"{self.widths[-1]}: {excerpt(self.delimiter.join(row))}. Mend the row, quoting any value that holds "
-                f"{self.delimiter!r} (no space before the quote); or, if that is not the header, state `skip_rows` "
-                "and `delimiter`."
+                f"line {line} has {len(row)} field{'s' * (len(row) > 1)}, and the header on line {self.header.line} "
+                f"calls for {self.widths[-1]}: {excerpt(self.delimiter.join(row))}. Mend the row, quoting any value "
+                f"that holds {self.delimiter!r} (no space before the quote); or, if that is not the header, state "
+                "`skip_rows` and `delimiter`."
+            )
+        if len(self.columns) > 1 and self.columns[-1] in row and _as_names(row) == _as_names(self.columns):
+            raise BadExport(
+                f"line {line} repeats the header on line {self.header.line}. Remove it; or, if files were joined, "
+                "list each as an export."
             )
         for index, cell in enumerate(row):
             if index not in self.header.filled and cell.strip():
@@ -87,3 +94,8 @@ class Delimited:
                     f"{self.header.line} does not name. Name the column or remove the value; or, if that is not the "
                     "header, state `skip_rows`."
                 )
+
+
+def _as_names(cells: list[str]) -> list[str]:
+    """A byte order mark in mid-file stays in its cell, and so do the quotes after it."""
+    return [cell.strip(f'{BOM}"') for cell in cells if cell.strip()]

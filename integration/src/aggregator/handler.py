@@ -23,7 +23,7 @@ metrics = Metrics(namespace="Recruit")
 
 
 @cache
-def _s3() -> "S3Client":
+def s3_client() -> "S3Client":
     # The timeouts notice a stalled connection well within the time that `Deadline` keeps back.
     config = Config(max_pool_connections=THREADS + 2, connect_timeout=5, read_timeout=20, retries={"mode": "standard"})
     return boto3.client("s3", config=config)
@@ -33,7 +33,7 @@ def _s3() -> "S3Client":
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, str]:
     run = parse(event, Aggregation)
     logger.append_keys(run_id=run.run_id)
-    uri, manifest = aggregate(_s3(), run, Deadline(context.get_remaining_time_in_millis))
+    uri, manifest = aggregate(s3_client(), run, Deadline(context.get_remaining_time_in_millis))
     rows = {name: table.rows for name, table in manifest.tables.items()}
     logger.info("Merged the exports", rows=rows, manifest_uri=uri)
     metrics.add_metric("RowsMerged", MetricUnit.Count, sum(rows.values()))

@@ -11,6 +11,7 @@ from aggregator.sample import Row, Sample
 
 _TITLE_ROWS = 20
 _DIGITS = re.compile(r"\d+")
+_FIGURE = re.compile(r"[\d@]|://")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 
@@ -18,7 +19,7 @@ _YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 def find_header(sample: Sample) -> int:
     """The index of the likeliest header. `check_header` says whether to trust it."""
     rows = sample.rows
-    first = next((index for index, row in enumerate(rows) if len(row.filled) > 1), 0)
+    first = next((index for index, row in enumerate(rows) if len(row.cells) > 1 and len(row.filled) > 1), 0)
     # A title may fill several cells, as `Exported,2026-04-01` does, but leaves columns of the table without a name.
     for index in range(first, min(len(rows) - 1, _TITLE_ROWS)):
         row, below = rows[index], rows[index + 1 :]
@@ -72,7 +73,8 @@ def _rival(header: Row, below: Sequence[Row]) -> Row | None:
         rest = below[index + 1 :]
         only_gap = row.after_gap and not any(other.after_gap for other in rest)
         split_wrongly = _is_prose(header) and any("\t" in cell or ";" in cell for cell in row.cells)
-        if is_next and (_is_dated(header) or split_wrongly or (one_column and only_gap)):
+        padded = len(header.cells) > len(row.cells)
+        if is_next and (_is_dated(header) or split_wrongly or (one_column and (only_gap or padded))):
             return row
         # One word above figures may only be an "n/a". It takes a second sign.
         evidence = _names_over_figures(row, rest)
@@ -90,11 +92,11 @@ def _has_only_words(row: Row) -> bool:
 
 
 def _names_over_figures(row: Row, below: Sequence[Row]) -> int:
-    """How many cells have no digit, above values that all have one: ids, amounts, dates."""
+    """How many cells are words, above values that are all figures: ids, amounts, dates, addresses."""
     return sum(
-        bool(values := _values(below, column)) and all(map(_DIGITS.search, values))
+        bool(values := _values(below, column)) and all(map(_FIGURE.search, values))
         for column in row.filled
-        if not _DIGITS.search(row.cells[column])
+        if not _FIGURE.search(row.cells[column])
     )
 
 

@@ -43,9 +43,9 @@ class Layout:
         One row with an extra empty cell is what an unquoted delimiter looks like when the last column is empty.
         """
         found = {len(row.cells) for row in self.below}
-        alike = len(self.below) > 1 and len(found) == 1 and all(row.filled <= self.header.filled for row in self.below)
-        if alike and (width := found.pop()) > len(self.header.cells):
-            return range(width, width + 1)
+        wider = len(self.below) > 1 and len(found) == 1 and min(found) > len(self.header.cells)
+        if wider and all(row.filled <= self.header.filled for row in self.below):
+            return range(min(found), min(found) + 1)
         return range(max(self.header.filled) + 1, len(self.header.cells) + 1)
 
     @property

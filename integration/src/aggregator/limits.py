@@ -7,7 +7,7 @@ from aggregator.errors import TooMuchData
 
 MIB = 1024 * 1024
 
-INPUT_BYTES = 4_000_000_000
+INPUT_BYTES = 4_000_000_000  # of text, so after gunzip
 FILES = 20_000
 TABLES = 500
 COLUMNS = 16_384  # as many as a spreadsheet has
@@ -26,7 +26,7 @@ def require(amount: int, limit: int, unit: str) -> None:
 
 @dataclass(frozen=True)
 class Deadline:
-    """Stops the merge while it can still say why. Sizes cannot promise that: gzip hides them."""
+    """Stops the merge while it can still say why. Sizes cannot promise that: of gzip they are estimates."""
 
     remaining_millis: Callable[[], int]
 

@@ -3,18 +3,15 @@
 A table's header needs every file's columns, so the copy is a second pass.
 """
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import itemgetter
 from typing import TYPE_CHECKING, Self
 
 from aggregator import limits
-from aggregator.columns import ORIGIN, Columns, identity_of
+from aggregator.columns import Columns, identity_of
 from aggregator.contract import MergedTable, SourceRows
 from aggregator.delimited import Delimited
 from aggregator.exports import Source
@@ -22,6 +19,7 @@ from aggregator.jsonl import JsonLines
 from aggregator.limits import Deadline
 from aggregator.objects import S3Object
 from aggregator.parallel import map_ahead
+from aggregator.table import TableWriter
 from aggregator.text import read_lines
 from aggregator.uploads import Upload, all_or_nothing
 
@@ -42,8 +40,9 @@ class _File:
 
     @contextmanager
     def lines(self, deadline: Deadline) -> Iterator[Iterator[str]]:
-        with self.source.blamed(), self.stored.open() as stream:
-            yield read_lines(stream, self.source.export.encoding, deadline)
+        encoding = self.source.export.encoding
+        with self.source.blamed(), self.stored.open() as stream, read_lines(stream, encoding, deadline) as lines:
+            yield lines
 
 
 _Reader = Delimited | JsonLines
@@ -77,7 +76,7 @@ def _measure(s3: "S3Client", sources: Sequence[Source], deadline: Deadline) -> l
     for source, stored in zip(sources, map_ahead(find, sources), strict=True):
         fetched += len(stored.content or b"")
         files.append(_File(source, stored if fetched <= KEPT_BYTES else stored.forgotten()))
-    limits.require(sum(file.stored.size for file in files), limits.INPUT_BYTES, "bytes")
+    limits.require(sum(file.stored.text_size for file in files), limits.INPUT_BYTES, "bytes of text")
     return files
 
 
@@ -97,24 +96,12 @@ def _compare_headers(members: list[tuple[_File, _Reader]]) -> None:
 
 def _write_table(members: list[tuple[_File, _Reader]], upload: Upload, uri: str, deadline: Deadline) -> MergedTable:
     files, readers = zip(*members, strict=True)
-    columns = Columns(name for reader in readers for name in reader.columns)
-    header = [ORIGIN, *columns.names]
+    table = TableWriter(upload.write, Columns(name for reader in readers for name in reader.columns))
     counts = []
-    with io.TextIOWrapper(upload, "utf-8", newline="") as text:
-        write = csv.writer(text).writerow
-        write(header)
-        for file, reader in zip(map_ahead(_File.prefetched, files), readers, strict=True):
-            source, rows = file.source, 0
-            # Two cells are added to each row, so that one `itemgetter` can build the table's row from it.
-            added = (source.subsystem, "")
-            own = {position: index for index, position in enumerate(columns.place(reader.columns))}
-            arrange = itemgetter(-2, *(own.get(position, -1) for position in range(len(columns.names))))
-            with file.lines(deadline) as lines:
-                for row in reader.rows(lines):
-                    row += added
-                    write(arrange(row))
-                    rows += 1
-            counts.append(SourceRows(subsystem=source.subsystem, shard=source.shard, uri=source.export.uri, rows=rows))
-        text.flush()
-        upload.finish()
-    return MergedTable(uri=uri, rows=sum(count.rows for count in counts), columns=header, sources=counts)
+    for file, reader in zip(map_ahead(_File.prefetched, files), readers, strict=True):
+        source = file.source
+        with file.lines(deadline) as lines:
+            rows = table.append(source.subsystem, reader.columns, reader.rows(lines))
+        counts.append(SourceRows(subsystem=source.subsystem, shard=source.shard, uri=source.export.uri, rows=rows))
+    upload.finish()
+    return MergedTable(uri=uri, rows=sum(count.rows for count in counts), columns=table.header, sources=counts)

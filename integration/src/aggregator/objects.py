@@ -11,6 +11,7 @@ from botocore.exceptions import ClientError
 
 from aggregator.errors import BadExport
 from aggregator.limits import MIB
+from aggregator.text import estimate_size
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -30,6 +31,7 @@ class S3Object:
     uri: str
     etag: str
     size: int
+    text_size: int
     content: bytes | None
 
     @classmethod
@@ -45,7 +47,7 @@ class S3Object:
                 response = s3.get_object(Bucket=bucket, Key=key)  # an empty object has no range
         start = response["Body"].read()
         size = int(response["ContentRange"].rpartition("/")[2]) if "ContentRange" in response else len(start)
-        return cls(s3, uri, response["ETag"], size, start if len(start) == size else None)
+        return cls(s3, uri, response["ETag"], size, estimate_size(start, size), start if len(start) == size else None)
 
     def forgotten(self) -> Self:
         return replace(self, content=None) if self.size else self

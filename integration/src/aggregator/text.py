@@ -5,6 +5,8 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, compress, count, islice
 from typing import IO, TYPE_CHECKING
 
 from aggregator import limits
@@ -13,7 +15,10 @@ from aggregator.errors import BadExport
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
+BOM = "\ufeff"
+
 _BLOCK_BYTES = 128 * 1024
+_ESTIMATE_BYTES = limits.MIB
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -39,24 +44,42 @@ class _Guarded(io.RawIOBase):
         return len(block)
 
 
-def read_lines(stream: IO[bytes], encoding: str, deadline: limits.Deadline) -> Iterator[str]:
+def estimate_size(start: bytes, stored_size: int) -> int:
+    """The size of the text: for gzip, supposing that the rest is packed as tightly as the start.
+
+    The size in gzip's trailer will not do. It wraps at 4 GiB, and counts only the last of several members.
+    """
+    if not start.startswith(_GZIP_MAGIC):
+        return stored_size
+    inflater = zlib.decompressobj(wbits=31)
+    try:
+        inflated = len(inflater.decompress(start, _ESTIMATE_BYTES))
+    except zlib.error:
+        return stored_size  # `read_lines` will say what is wrong
+    unread = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+    return stored_size * inflated // (len(start) - len(unread))
+
+
+@contextmanager
+def read_lines(stream: IO[bytes], encoding: str, deadline: limits.Deadline) -> Iterator[Iterator[str]]:
     """Lines with their ends, without a byte order mark."""
     blocks = io.BufferedReader(_Guarded(stream, deadline), _BLOCK_BYTES)
     if blocks.peek().startswith(_GZIP_MAGIC):
         blocks = io.BufferedReader(_Guarded(gzip.GzipFile(fileobj=blocks), deadline), _BLOCK_BYTES)
-    number = 0
+    # `compress` takes a number for each line, so an error knows its line, and no Python runs between two lines.
+    numbers = count(1)
+    lines = compress(io.TextIOWrapper(blocks, encoding, newline=""), numbers)
     try:
-        for number, line in enumerate(io.TextIOWrapper(blocks, encoding, newline=""), 1):
-            yield line if number > 1 else line.removeprefix("\ufeff")
+        yield chain([first.lstrip(BOM) for first in islice(lines, 1)], lines)
     except UnicodeError as error:
-        raise _undecodable(error, number + 1, encoding) from error
+        raise _undecodable(error, next(numbers), encoding) from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise BadExport(
-            f"the gzip data is cut short or damaged, at line {number + 1} or later ({error}). Write the file again."
+            f"the gzip data is cut short or damaged, at line {next(numbers)} or later ({error}). Write the file again."
         ) from error
     except OverflowError as error:
         raise BadExport(
-            f"line {number + 1} is longer than {limits.LINE_BYTES:,} bytes. Write one record a line."
+            f"line {next(numbers)} is longer than {limits.LINE_BYTES:,} bytes. Write one record a line."
         ) from error
 
 

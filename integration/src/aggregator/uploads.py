@@ -15,31 +15,27 @@ from aggregator.limits import MIB, Deadline
 from aggregator.parallel import map_ahead
 
 if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
     from mypy_boto3_s3 import S3Client
     from mypy_boto3_s3.type_defs import CompletedPartTypeDef
 
 PART_BYTES = 8 * MIB
 
 
-class Upload(io.RawIOBase):
-    """A multipart upload that sends one part while the next is written. Closing it publishes nothing."""
+class Upload:
+    """A multipart upload that sends one part while the next is written."""
 
     def __init__(self, s3: "S3Client", bucket: str, key: str, sender: Executor, deadline: Deadline) -> None:
-        self._s3, self._bucket, self.name = s3, bucket, key
+        self._s3, self._bucket, self._key = s3, bucket, key
         self._sender = sender
         self._deadline = deadline
         self._buffer = io.BytesIO()
         self._parts: list[Future[CompletedPartTypeDef]] = []
         self._id = s3.create_multipart_upload(Bucket=bucket, Key=key, ContentType="text/csv; charset=utf-8")["UploadId"]
 
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: "ReadableBuffer") -> int:
+    def write(self, data: bytes) -> None:
         if self._buffer.tell() >= PART_BYTES:
             self._hand_over()
-        return self._buffer.write(data)
+        self._buffer.write(data)
 
     def finish(self) -> None:
         self._hand_over()
@@ -48,12 +44,12 @@ class Upload(io.RawIOBase):
     def publish(self) -> None:
         parts = [part.result() for part in self._parts]
         self._s3.complete_multipart_upload(
-            Bucket=self._bucket, Key=self.name, UploadId=self._id, MultipartUpload={"Parts": parts}
+            Bucket=self._bucket, Key=self._key, UploadId=self._id, MultipartUpload={"Parts": parts}
         )
 
     def abort(self) -> None:
         with suppress(BotoCoreError, ClientError):  # the error that led here matters more
-            self._s3.abort_multipart_upload(Bucket=self._bucket, Key=self.name, UploadId=self._id)
+            self._s3.abort_multipart_upload(Bucket=self._bucket, Key=self._key, UploadId=self._id)
 
     def _hand_over(self) -> None:
         self._deadline.check()
@@ -63,7 +59,7 @@ class Upload(io.RawIOBase):
         self._buffer = io.BytesIO()
 
     def _send(self, number: int, body: bytes) -> "CompletedPartTypeDef":
-        sent = self._s3.upload_part(Bucket=self._bucket, Key=self.name, UploadId=self._id, PartNumber=number, Body=body)
+        sent = self._s3.upload_part(Bucket=self._bucket, Key=self._key, UploadId=self._id, PartNumber=number, Body=body)
         return {"PartNumber": number, "ETag": sent["ETag"]}
 
 
