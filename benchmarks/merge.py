@@ -1,0 +1,185 @@
+"""The merge's speed and peak memory, S3 to S3 in a sandbox, beside a bare `csv` copy loop over the same streams.
+
+Speeds are given by the clock, which includes the emulator's work, and by the process's CPU time, which does not.
+"""
+
+import argparse
+import csv
+import io
+import json
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from multiprocessing import get_context
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import smart_open
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from recruit.local.sandbox import Sandbox
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "integration/src"))
+
+from aggregator.aggregate import aggregate
+from aggregator.contract import Aggregation
+from aggregator.handler import s3_client
+from aggregator.limits import Deadline
+from aggregator.objects import split_uri
+from aggregator.uploads import PART_BYTES
+
+MB = 1_000_000
+COLUMNS = ["order_id", "date", "customer", "item", "quantity", "amount", "note"]
+OUTPUT = "tables/benchmark/data.csv"
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    files: int
+    file_bytes: int
+    format: str = "csv"
+
+    @property
+    def uris(self) -> list[str]:
+        return [f"s3://exports/{number}.{self.format}" for number in range(self.files)]
+
+
+CASES = {
+    "50mb": Case("50 MB", 1, 50 * MB),
+    "500mb": Case("500 MB", 1, 500 * MB),
+    "small": Case("2,000 files of 10 kB", 2000, 10_000),
+    "jsonl": Case("50 MB of JSON Lines", 1, 50 * MB, "jsonl"),
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+Work = Callable[["S3Client", Case], None]
+
+
+def orders(format: str, size: int) -> tuple[bytes, int]:
+    """About `size` bytes of rows, one in ten with a value that CSV must quote; and how many rows that is."""
+    content = io.BytesIO()
+    text = io.TextIOWrapper(content, "utf-8", newline="", write_through=True)
+    n = 0
+    while content.tell() < size:
+        item = "Bolt, M3" if n % 10 == 0 else "六角ナット"
+        order = [f"{n:09}", f"2026-04-{n % 28 + 1:02}", f"山田商店 {n % 977}", item, n % 50, f"{n % 9973}.50", "rush"]
+        if format == "csv":
+            csv.writer(text).writerow(order)
+        else:
+            print(json.dumps(dict(zip(COLUMNS, order, strict=True)), ensure_ascii=False), file=text)
+        n += 1
+    return content.getvalue(), n
+
+
+def store(s3: "S3Client", case: Case) -> tuple[int, int]:
+    """Write the files, and a job for each. Returns their rows and bytes."""
+    block, rows = orders(case.format, min(case.file_bytes, MB))
+    blocks = round(case.file_bytes / len(block))
+    header = f"{','.join(COLUMNS)}\r\n".encode() if case.format == "csv" else b""
+    content = header + block * blocks
+    for uri in case.uris:
+        s3.upload_fileobj(io.BytesIO(content), *split_uri(uri))
+    job = {"subsystem": "tenant", "result_inlined": True, "result_uri": ""}
+    jobs = [{**job, "shard": shard, "result": {"exports": [{"uri": uri}]}} for shard, uri in enumerate(case.uris)]
+    s3.put_object(Bucket="recruitment", Key="jobs.json", Body=json.dumps({"jobs": jobs}))
+    return rows * blocks * case.files, len(content) * case.files
+
+
+def merge(s3: "S3Client", case: Case) -> None:
+    now = datetime.now(UTC)
+    run = Aggregation(
+        run_id="benchmark",
+        status="succeeded",
+        left_out=[],
+        started_at=now,
+        run_started_at=now,
+        bucket="recruitment",
+        jobs_uri="s3://recruitment/jobs.json",
+    )
+    aggregate(s3, run, Deadline(lambda: 900_000))
+
+
+def bare_loop(s3: "S3Client", case: Case) -> None:
+    reading, writing = {"client": s3}, {"client": s3, "part_size": PART_BYTES}
+    with smart_open.open(f"s3://recruitment/{OUTPUT}", "w", -1, "utf-8", newline="", transport_params=writing) as out:
+        writer = csv.writer(out)
+        for uri in case.uris:
+            with smart_open.open(uri, encoding="utf-8", newline="", transport_params=reading) as file:
+                writer.writerows(csv.reader(file))
+
+
+def _in_child(work: Work, case: Case, env: Mapping[str, str]) -> Cost:
+    os.environ.clear()  # of the user's own AWS settings
+    os.environ.update(env)
+    s3 = s3_client()
+    start, cpu_start = time.perf_counter(), time.process_time()
+    work(s3, case)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(time.perf_counter() - start, time.process_time() - cpu_start, peak)
+
+
+def measure(work: Work, case: Case, sandbox: Sandbox) -> Cost:
+    # Not spawn: a child that is forked from this process inherits its peak memory, even across exec.
+    with ProcessPoolExecutor(1, get_context("forkserver")) as child:
+        cost = child.submit(_in_child, work, case, sandbox.env).result()
+    sandbox.client("s3").delete_object(Bucket="recruitment", Key=OUTPUT)
+    return cost
+
+
+def run(case: Case, sandbox: Sandbox, rounds: int) -> list[str]:
+    s3 = sandbox.client("s3")
+    rows, size = store(s3, case)
+    merges, loops = [], []
+    for _ in range(rounds):  # in turns, so that both meet the same load
+        merges.append(measure(merge, case, sandbox))
+        if case.format == "csv":
+            loops.append(measure(bare_loop, case, sandbox))
+    latest = json.load(s3.get_object(Bucket="recruitment", Key="tables/latest.json")["Body"])
+    if (merged := latest["tables"]["data"]["rows"]) != rows:
+        raise RuntimeError(f"{case.label}: merged {merged} rows of {rows}")
+
+    cells = [case.label, f"{max(cost.peak_bytes for cost in merges) / MB:.0f}"]
+    for seconds in map(attrgetter, ("seconds", "cpu_seconds")):
+        speed, bare = (max((size / MB / seconds(cost) for cost in costs), default=0) for costs in (merges, loops))
+        cells += [f"{speed:.1f}", *([f"{bare:.1f}", f"{speed / bare:.2f}"] if bare else ["", ""])]
+    return cells
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.merge", description=__doc__)
+    parser.add_argument("--case", action="append", choices=CASES, help="may be repeated (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="the best is shown (default: 3)")
+    arguments = parser.parse_args()
+
+    table = Table("Input", "Peak MB", "MB/s", "Bare", "Ratio", "MB/CPU s", "Bare", "Ratio", box=box.MARKDOWN)
+    console = Console(width=120)
+    with Sandbox.temporary() as sandbox:
+        for bucket in ("exports", "recruitment"):
+            sandbox.client("s3").create_bucket(Bucket=bucket)
+        for name in arguments.case or CASES:
+            with console.status(CASES[name].label):
+                table.add_row(*run(CASES[name], sandbox, arguments.rounds))
+    console.print(table)
+
+
+if __name__ == "__main__":
+    main()
