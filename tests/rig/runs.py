@@ -16,9 +16,9 @@ class Recruiter:
         )
 
     @classmethod
-    def deploy(cls, account, name, **parameters):
+    def deploy(cls, account, name, source="integration", **parameters):
         name = account.unique(name)
-        account.deploy("integration", name, RecruiterName=name, **parameters)
+        account.deploy(source, name, RecruiterName=name, **parameters)
         return cls(account, name)
 
     def start(self, run_input=None, run_id=None, text=None):

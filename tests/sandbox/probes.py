@@ -309,11 +309,21 @@ def duplicate_function_name(cloud):
 
 @probe(aws="exported", stock="not exported")
 def nested_exports(cloud):
-    """A nested stack's export can be imported."""
+    """A nested stack's export can be imported, and then cannot be deleted."""
     export, copy = unique(), f"/{unique()}"
     outputs = {"Shared": {"Value": "exported", "Export": {"Name": export}}}
     exporter = cloud.deploy(cloud.nesting({"Resources": {"Any": parameter(f"/{unique()}")}, "Outputs": outputs}))
     if export not in [found["Name"] for found in cloud.stacks.list_exports()["Exports"]]:
         return "not exported" if exporter["StackStatus"] == "CREATE_COMPLETE" else exporter["StackStatus"]
     cloud.deploy({"Resources": {"Copy": parameter(copy, {"Fn::ImportValue": export})}})
-    return value_of(cloud, copy)
+    return value_of(cloud, copy) if cloud.delete(exporter)["StackStatus"] == "DELETE_FAILED" else "deleted in use"
+
+
+@probe(aws="Asia/Tokyo", stock="UTC")
+def schedule_time_zone(cloud):
+    """A schedule keeps its time zone."""
+    name, target = unique(), {"Arn": cloud.machine({"Type": "Succeed"}), "RoleArn": cloud.administrator}
+    schedule = {"Name": name, "ScheduleExpression": "rate(1 day)", "ScheduleExpressionTimezone": "Asia/Tokyo"}
+    schedule |= {"FlexibleTimeWindow": {"Mode": "OFF"}, "Target": target}
+    cloud.deploy({"Resources": {"Schedule": {"Type": "AWS::Scheduler::Schedule", "Properties": schedule}}})
+    return cloud.scheduler.get_schedule(Name=name)["ScheduleExpressionTimezone"]

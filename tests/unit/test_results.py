@@ -54,7 +54,7 @@ def test_any_json_comes_back_unchanged_by_every_road(store, padding):
     assert list(map(repr, roads)) == [repr(values)] * 4
 
 
-@pytest.mark.parametrize("value", ["\ud800", nested(300)], ids=["lone surrogate", "very deep"])
+@pytest.mark.parametrize("value", ["\ud800", nested(199), nested(300)], ids=["lone surrogate", "deep", "very deep"])
 def test_json_that_no_record_can_hold_stays_whole_in_its_object(store, value):
     jobs = finished(store, a=[value, 1])
     assert [job.result_inlined for job in results.inline(store, jobs)] == [False, True]

@@ -8,6 +8,7 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 from recruiter import limits
 from recruiter.contract import JobReport
 from recruiter.records import StoredResult
+from recruiter.rules import nesting
 from recruiter.store import Store, in_parallel
 
 BySubsystem = dict[str, list[JsonValue]]
@@ -60,9 +61,10 @@ def gather(store: Store, jobs: Sequence[JobReport], most_bytes: int) -> BySubsys
     if sum(job.result_bytes for job in jobs) > most_bytes or len(body := b"".join(stream(store, jobs))) > most_bytes:
         return None
     try:
-        return _BY_SUBSYSTEM.validate_json(body)
+        gathered = _BY_SUBSYSTEM.validate_json(body)
     except ValidationError:
         return None
+    return None if any(map(nesting.objection, gathered.values())) else gathered
 
 
 def _body(store: Store, job: JobReport) -> bytes:
@@ -74,6 +76,7 @@ def _body(store: Store, job: JobReport) -> bytes:
 def _parse(body: bytes) -> tuple[bool, JsonValue]:
     """JSON that a record cannot hold (a lone surrogate, hundreds of levels) stays whole in its own object."""
     try:
-        return True, _JSON.validate_json(body)
+        value = _JSON.validate_json(body)
     except ValidationError:
         return False, None
+    return (False, None) if nesting.objection(value) else (True, value)

@@ -18,6 +18,7 @@ from typing import Any
 
 import boto3
 import botocore.session
+from botocore.config import Config
 
 from recruit.errors import Problem
 
@@ -165,6 +166,7 @@ class _Session(boto3.Session):
 
     def client(self, *arguments: Any, **options: Any) -> Any:
         options["endpoint_url"] = self._endpoint
+        options["config"] = (options.get("config") or Config()).merge(Config(proxies={}))
         return super().client(*arguments, **options)
 
 

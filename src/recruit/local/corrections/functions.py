@@ -67,4 +67,8 @@ def retry_asynchronous_event(stock: Stock, function: Json, event: Any) -> Any:
             time.sleep(after_errors.pop(0))
         else:
             break
+        arn = function["config"]["FunctionArn"]
+        function = lambda_svc._execution_record_for_config(
+            lambda_svc._get_func_record_for_ref(arn)[0], function["config"]
+        )
     return reply

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ministack.services import cloudformation, lambda_svc
+from ministack.services import cloudformation, lambda_svc, scheduler
 from ministack.services.cloudformation import engine, handlers, provisioners, stacks
 
 from recruit.local.corrections.registry import Json, Stock, corrects
@@ -40,11 +40,23 @@ def keep_attributes(
     return stock(kind, physical, old, new, stack, logical, attrs or known)
 
 
+@corrects("duplicate_function_name", stacks, "_provision_resource")
 @corrects("duplicate_function_name", provisioners, "_provision_resource")
 def refuse_taken_name(stock: Stock, kind: str, logical: str, properties: Json, stack: str) -> Any:
     if kind == "AWS::Lambda::Function" and properties.get("FunctionName") in lambda_svc._functions:
         raise ValueError(f"{properties['FunctionName']} already exists")
     return stock(kind, logical, properties, stack)
+
+
+@corrects("schedule_time_zone", stacks, "_provision_resource")
+@corrects("schedule_time_zone", provisioners, "_provision_resource")
+def keep_time_zone(stock: Stock, kind: str, logical: str, properties: Json, stack: str) -> Any:
+    """Kept and shown. The emulator still fires by UTC."""
+    name, attributes = stock(kind, logical, properties, stack)
+    if kind == "AWS::Scheduler::Schedule":
+        schedule = scheduler._schedules[f"{properties.get('GroupName', 'default')}/{name}"]
+        schedule["ScheduleExpressionTimezone"] = properties.get("ScheduleExpressionTimezone", "UTC")
+    return name, attributes
 
 
 @corrects("nested_exports", provisioners, "_cfn_nested_stack_deploy")
@@ -65,15 +77,15 @@ def register_exports(stock: Stock, *arguments: Any, **options: Any) -> Any:
     return stack_id, attributes
 
 
-@corrects("nested_exports", provisioners, "_cfn_nested_stack_delete")
-def refuse_deleting_imported(stock: Stock, physical: str, properties: Json) -> None:
-    doomed = _family(provisioners._nested_stack_lookup_name(physical))
+@corrects("nested_exports", stacks, "_delete_resource")
+def refuse_deleting_imported(stock: Stock, kind: str, physical: str, *rest: Any, **options: Any) -> None:
+    doomed = _family(provisioners._nested_stack_lookup_name(physical)) if kind == "AWS::CloudFormation::Stack" else {}
     exported = {output.get("ExportName") for stack in doomed.values() for output in stack.get("Outputs", [])}
     for name, stack in list(cloudformation._stacks.items()):
         alive = name not in doomed and not stack["StackStatus"].startswith(("DELETE", "ROLLBACK", "CREATE_FAILED"))
         if alive and (imported := exported & handlers._imported_export_names(stack, name)):
             raise ValueError(f"Export {imported.pop()} cannot be deleted as it is in use by {name}")
-    stock(physical, properties)
+    stock(kind, physical, *rest, **options)
 
 
 def _family(name: str) -> dict[str, Json]:

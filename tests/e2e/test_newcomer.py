@@ -1,0 +1,117 @@
+"""A team joins from another repository, and `recruit doctor` finds what it has miswired."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.rig.account import eventually
+from tests.rig.runs import Recruiter
+
+
+class Team:
+    def __init__(self, recruiter, folder, job_type="lambda"):
+        self.recruiter, self.folder, self.stack = recruiter, folder, f"{recruiter.name}-{folder.name}"
+        assert recruiter.recruit("new", folder, "--job-type", job_type).returncode == 0
+
+    def edit(self, file, old, new):
+        text = (self.folder / file).read_text()
+        assert old in text
+        (self.folder / file).write_text(text.replace(old, new))
+
+    def deploy(self):
+        return self.recruiter.account.deploy(self.folder, self.stack, Recruiter=self.recruiter.name)
+
+
+@pytest.fixture(scope="module")
+def recruiter(account):
+    return Recruiter.deploy(account, "joined")
+
+
+@pytest.fixture
+def team(recruiter, tmp_path):
+    teams = []
+    yield lambda name, *job_type: teams.append(Team(recruiter, tmp_path / name, *job_type)) or teams[-1]
+    for each in teams:
+        recruiter.account.delete(each.stack)
+
+
+def test_each_kind_of_new_subsystem_deploys_and_runs_as_it_is(recruiter, team, rig):
+    outputs = {}
+    for name, job_type in {"007": "lambda", "no": "state_machine", "on-premises": "command"}.items():
+        joined = team(name, job_type)
+        tests = subprocess.run(
+            [sys.executable, "-m", "unittest", "discover", "-s", "tests"], cwd=joined.folder, capture_output=True
+        )
+        assert (tests.returncode, b"Ran 1 test" in tests.stderr) == (0, True)
+        outputs |= joined.deploy()
+    assert recruiter.recruit("doctor").returncode == 0
+    command = [sys.executable, str(joined.folder / "worker.py"), "{shard.index}"]
+    with rig.agent(queue=outputs["QueueArn"], command=command):
+        results = json.loads(recruiter.start({"day": 1}).execution["output"])["results"]
+    assert results == {name: [{"shard": 0, "input": {"day": 1}}] for name in ("007", "no", "on-premises")}
+
+
+def test_a_newcomer_joins_breaks_it_learns_why_mends_it_and_resumes(recruiter, team):
+    team("steady").deploy()
+    billing = team("billing")
+    billing.edit("src/worker.py", 'job["input"]}', 'job["input"]["tenant"]}')
+    billing.deploy()
+    assert recruiter.recruit("run").returncode == 1
+
+    status = recruiter.recruit("status").stdout
+    assert "KeyError: 'tenant'" in status
+    billing.edit("src/worker.py", '["tenant"]', '.get("tenant")')
+    billing.deploy()
+    resumed = recruiter.account.recruit(*status.rpartition(": recruit ")[2].split(), "--json")
+    jobs = json.loads(resumed.stdout)["jobs"]
+    assert [(job["subsystem"], job["status"], job["reused"]) for job in jobs] == [
+        ("billing", "succeeded", False),
+        ("steady", "succeeded", True),
+    ]
+
+
+def test_doctor_names_each_kind_of_miswiring_with_its_cure(recruiter, team):
+    account = recruiter.account
+    edits = {
+        "untagged": ("lambda", "recruit: !Ref Recruiter", "team: ours"),
+        "lost": ("lambda", "!GetAtt Worker.Arn", "!Sub ${Worker.Arn}-x"),
+        "express": ("state_machine", "      DefinitionUri", "      Type: EXPRESS\n      DefinitionUri"),
+        "garbled": ("lambda", "# ApplyWhen: \"tenant == 'acme'\"", 'ApplyWhen: "tenant = 1"'),
+    }
+    for name, (job_type, old, new) in edits.items():
+        joined = team(name, job_type)
+        joined.edit("template.yaml", old, new)
+        joined.deploy()
+    for name in ("healthy", "deleted", "unsubscribed", "filtered"):
+        team(name).deploy()
+    listed = account["sns"].list_subscriptions_by_topic(TopicArn=recruiter.topic_arn)["Subscriptions"]
+    subscriptions = {entry["Endpoint"].rpartition("_")[2]: entry["SubscriptionArn"] for entry in listed}
+    account["lambda"].delete_function(FunctionName=f"recruit_{recruiter.name}_deleted")
+    account["sns"].unsubscribe(SubscriptionArn=subscriptions["unsubscribed"])
+    account["sns"].set_subscription_attributes(
+        SubscriptionArn=subscriptions["filtered"], AttributeName="FilterPolicy", AttributeValue='{"a": ["b"]}'
+    )
+
+    expected = {
+        "deleted": "is gone but still subscribed",
+        "express": "Express",
+        "filtered": "filter policy",
+        "garbled": "ApplyWhen does not parse",
+        "lost": "does not exist",
+        "unsubscribed": "has no subscription",
+        "untagged": "lacks the tag",
+    }
+
+    def problems():
+        listeners = json.loads(recruiter.recruit("doctor", "--json").stdout)["listeners"]
+        return {listener["name"]: [finding["problem"] for finding in listener["findings"]] for listener in listeners}
+
+    found = eventually(lambda: (found := problems())["unsubscribed"] and found, 60)
+    assert found.pop("healthy") == []
+    assert {name: [expected[name] in problem for problem in found[name]] for name in found} == {
+        n: [True] for n in expected
+    }
+    shown = recruiter.recruit("doctor")
+    assert (shown.returncode, shown.stdout.count("Cure: ")) == (1, len(expected))

@@ -1,0 +1,153 @@
+"""The `recruit` command, as the person on call uses it."""
+
+import json
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.rig.account import eventually
+from tests.rig.runs import Run
+
+
+def popen(rig, *arguments, **options):
+    command = [sys.executable, "-m", "recruit", "--recruiter", rig.name, *arguments]
+    return subprocess.Popen(command, **{"env": rig.account.env} | options)
+
+
+def next_command(output):
+    return shlex.split(output.strip().splitlines()[-1].partition(": recruit ")[2])
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "code"),
+    [({}, "succeeded", 0), ({"fail": {0: 1}}, "failed", 1), ({"fail": {0: 1}, "on_failure": "discard"}, "partial", 3)],
+)
+def test_run_and_status_print_the_report_and_exit_with_its_status(rig, script, status, code):
+    run_id = rig.script(a=rig.function(**script))
+    ran = rig.recruit("run", "--name", run_id, "--input", '{"tenant": "緑茶"}', "--json")
+    asked = rig.recruit("status", run_id, "--json")
+    report = json.loads(rig.read(f"runs/{run_id}/report.json"))
+    assert (report["status"], report["input"]) == (status, {"tenant": "緑茶"})
+    assert [(done.returncode, json.loads(done.stdout)) for done in (ran, asked)] == [(code, report)] * 2
+
+
+def test_a_failure_shows_each_attempt_and_ends_with_a_command_that_finishes_the_run(rig):
+    hostile = "[bold]No[/] \x1b[2Jtenant"
+    run_id = rig.script(a=rig.function(), b=rig.function(fail={0: 2}, max_attempts=2, message=hostile))
+    failed = rig.recruit("run", "--name", run_id)
+    assert "Roll call:" in failed.stderr
+    assert "b[0] attempt 1: Broken" in failed.stderr
+    assert "\x1b" not in failed.stdout + failed.stderr
+    assert failed.stdout.count("UTC: Broken: [bold]No[/] \\x1b[2Jtenant") == 2
+    assert "logs: log group" in failed.stdout
+
+    only = rig.recruit("status", run_id, "--failed").stdout
+    assert [line.split()[0] for line in only.splitlines() if " applied " in line] == ["b"]
+
+    mended = rig.script(a=rig.function(), b=rig.function())
+    resumed = rig.account.recruit(*next_command(failed.stdout), "--name", mended)
+    assert resumed.returncode == 0
+    assert "1 reused" in resumed.stdout
+    assert next_command(rig.recruit("status", run_id).stdout)[:2] == ["status", mended]
+
+
+def test_ctrl_c_detaches_and_says_how_to_come_back(rig):
+    run_id = rig.script(a=rig.machine(sleep=8))
+    with popen(rig, "run", "--name", run_id, stderr=subprocess.PIPE, text=True) as process:
+        assert next(line for line in process.stderr if line.startswith("Stage 1"))
+        process.send_signal(signal.SIGINT)
+        farewell = next(line for line in process.stderr.readlines() if line.startswith("Detached"))
+    assert process.returncode == 130
+    assert f"Run {run_id}: succeeded" in rig.account.recruit(*next_command(farewell)).stdout
+
+
+def test_a_terminal_shows_who_is_awaited_and_a_bar_for_each_stage(rig):
+    run_id = rig.script(a=rig.function(shards=2, sleep=2), b=rig.function(stage=2) | {"delay": 4})
+    screen, terminal = pty.openpty()
+    environment = rig.account.env | {"TERM": "xterm", "COLUMNS": "120"}
+    with popen(rig, "run", "--name", run_id, stdout=terminal, stderr=terminal, env=environment):
+        os.close(terminal)
+        drawn = b""
+        while b"Attempts" not in drawn:
+            drawn += os.read(screen, 65536)
+    os.close(screen)
+    assert all(words in drawn.decode(errors="replace") for words in ("1 awaited", "Stage 1", "Stage 2", "━━━", "0/2"))
+
+
+def test_status_and_runs_work_from_the_bucket_alone(rig):
+    done = rig.play(a=rig.function(), b=rig.function(fail={0: 1}), c=rig.function(stage=2))
+    assert done.execution
+    stopped = rig.play(a=rig.machine(hang={0: 1}))
+    rig.await_call(stopped, "a")
+    stopped.stop()
+    eventually(lambda: rig.keys(f"runs/{stopped.id}/summary.json"))
+
+    alone = ("--bucket", rig.bucket, "--json")
+    assert json.loads(rig.account.recruit("status", *alone).stdout)["status"] == "stopped"
+    newest, older = json.loads(rig.account.recruit("runs", "--limit", 2, *alone).stdout)["runs"]
+    assert (newest["run_id"], newest["status"], older["run_id"]) == (stopped.id, "stopped", done.id)
+    assert [older["subsystems"][name] for name in "abcd"] == ["succeeded", "failed", "skipped", "declined"]
+    assert "b         - ✗" in rig.recruit("runs", "--limit", 2).stdout
+
+
+def test_status_of_a_large_stopped_stage_agrees_with_the_workers_log(rig):
+    """Past a few hundred attempts it goes by listings."""
+    run = rig.play(a=rig.function(shards=330, fail={7: 9, 8: 1}, max_attempts=2), b=rig.machine(hang={0: 1}))
+    eventually(lambda: sum(key.endswith("outcome.json") for key in rig.keys(f"runs/{run.id}/attempts/")) == 332)
+    run.stop()
+    jobs = json.loads(rig.recruit("status", run.id, "--json").stdout)["jobs"]
+    succeeded = {call.who for call in rig.calls(run) if call.ended and call.ended["ok"]}
+    assert {(job["subsystem"], job["shard"]) for job in jobs if job["status"] == "succeeded"} == succeeded
+    assert [(job["status"], job["attempts"]) for job in jobs[7:9]] == [("failed", 2), ("succeeded", 2)]
+
+
+def test_report_writes_a_page(rig, tmp_path):
+    run = rig.play(a=rig.function())
+    assert run.execution
+    assert rig.recruit("report", run.id, "--html", tmp_path / "run.html").returncode == 0
+    assert f"<title>{run.id}: succeeded</title>" in (tmp_path / "run.html").read_text()
+
+
+def test_a_detached_run_can_be_stopped_once(rig):
+    run_id = rig.script(a=rig.machine(hang={0: 1}))
+    assert json.loads(rig.recruit("run", "--name", run_id, "--detach", "--json").stdout)["run_id"] == run_id
+    assert next_command(rig.recruit("stop", run_id).stdout)[:2] == ["resume", run_id]
+    arn = f"{rig.machine_arn.replace(':stateMachine:', ':execution:')}:{run_id}"
+    assert Run(rig, run_id, arn).execution["status"] == "ABORTED"
+    assert "already over (stopped)" in rig.recruit("stop", run_id).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["status", "nothing"], 1, "There is no run nothing"),
+        (["status", "--recruiter", "nobody"], 1, "There is no recruiter nobody"),
+        (["run", "--input", "{tenant: 1}"], 2, "--input must be JSON"),
+        (["run", "--input", "@nothing.json"], 2, "cannot read nothing.json"),
+        (["run", "--name", "two words"], 2, "--name must be"),
+        (["report", "--html", "no/such/folder.html"], 1, "No such file or directory"),
+    ],
+)
+def test_a_mistake_gives_one_line(rig, arguments, code, said):
+    done = rig.recruit(*arguments)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (code, "", 1)
+    assert said in done.stderr
+
+
+def test_access_denied_gives_one_line(rig):
+    iam, user = rig.account["iam"], {"UserName": rig.account.unique("nobody")}
+    iam.create_user(**user)
+    key = iam.create_access_key(**user)["AccessKey"]
+    try:
+        environment = {name: value for name, value in rig.account.env.items() if name != "AWS_SESSION_TOKEN"}
+        environment |= {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]}
+        said = eventually(lambda: "Access denied" in (said := rig.recruit("runs", env=environment).stderr) and said, 60)
+        assert len(said.splitlines()) == 1
+    finally:
+        iam.delete_access_key(**user, AccessKeyId=key["AccessKeyId"])
+        iam.delete_user(**user)

@@ -1,0 +1,98 @@
+"""Events, alerts, the schedule and an aggregator of one's own."""
+
+import contextlib
+import json
+
+import pytest
+
+from tests.rig.account import eventually
+from tests.rig.runs import Recruiter, Run
+from tests.rig.subsystems import Rig
+
+
+class Inbox:
+    """A queue that anything in AWS's own services may write to."""
+
+    def __init__(self, account, name):
+        self._sqs, self._bodies = account["sqs"], []
+        self.url = self._sqs.create_queue(QueueName=account.unique(name))["QueueUrl"]
+        self.arn = self._sqs.get_queue_attributes(QueueUrl=self.url, AttributeNames=["QueueArn"])["Attributes"][
+            "QueueArn"
+        ]
+        senders = {"Service": ["events.amazonaws.com", "sns.amazonaws.com"]}
+        grant = {"Effect": "Allow", "Principal": senders, "Action": "sqs:SendMessage", "Resource": self.arn}
+        self._sqs.set_queue_attributes(QueueUrl=self.url, Attributes={"Policy": json.dumps({"Statement": [grant]})})
+
+    def read(self):
+        while messages := self._sqs.receive_message(QueueUrl=self.url, WaitTimeSeconds=1).get("Messages"):
+            for message in messages:
+                self._bodies.append(json.loads(message["Body"]))
+                self._sqs.delete_message(QueueUrl=self.url, ReceiptHandle=message["ReceiptHandle"])
+        return self._bodies
+
+
+@pytest.fixture
+def watched(account, tmp_path):
+    """A rig with alerts on, and what it sends to EventBridge and to the alert topic."""
+    rig = Rig(account, tmp_path, "watched", AlertEmail="on-call@example.com")
+    events, alerts, rule = Inbox(account, "events"), Inbox(account, "alerts"), account.unique("run-ended")
+    with contextlib.ExitStack() as undo:
+        for inbox in (events, alerts):
+            undo.callback(account["sqs"].delete_queue, QueueUrl=inbox.url)
+        pattern = {"source": ["recruit"], "detail-type": ["Run Ended"], "detail": {"recruiter": [rig.name]}}
+        account["events"].put_rule(Name=rule, EventPattern=json.dumps(pattern))
+        undo.callback(account["events"].delete_rule, Name=rule)
+        account["events"].put_targets(Rule=rule, Targets=[{"Id": "inbox", "Arn": events.arn}])
+        undo.callback(account["events"].remove_targets, Rule=rule, Ids=["inbox"])
+        account["sns"].subscribe(TopicArn=account.physical(rig.name, "AlertTopic"), Protocol="sqs", Endpoint=alerts.arn)
+        yield rig, events, alerts
+
+
+def test_every_run_ends_with_one_event_and_all_but_good_ones_with_an_alert(watched):
+    rig, events, alerts = watched
+    good = rig.play(a=rig.function())
+    assert good.ending == "succeeded"
+    failed = rig.play(a=rig.function(fail={0: 1}), b={"raw": "{"}, c=rig.function())
+    partial = rig.play(a=rig.function(fail={0: 1}, on_failure="discard"))
+    assert failed.execution
+    assert partial.execution
+    late = rig.play({"timeout_seconds": 8}, a=rig.machine(hang={0: 1}))
+    refused = rig.start(text="[]")
+    stopped = rig.play(a=rig.machine(hang={0: 1}))
+    rig.await_call(stopped, "a")
+    stopped.stop()
+
+    expected = [
+        (good.id, "succeeded", None, [], []),
+        (failed.id, "failed", "Recruit.JobsFailed", ["a"], ["b"]),
+        (partial.id, "partial", None, ["a"], []),
+        (late.id, "failed", "Recruit.TimedOut", ["a"], []),
+        (refused.id, "failed", "Recruit.InvalidInput", [], []),
+        (stopped.id, "stopped", None, ["a"], []),
+    ]
+    eventually(lambda: len(events.read()) >= len(expected) and len(alerts.read()) >= len(expected) - 1)
+    fields = ("run_id", "status", "error", "failed", "absent")
+    assert sorted(tuple(event["detail"][field] for field in fields) for event in events.read()) == sorted(expected)
+    texts = [alert["Message"] for alert in alerts.read()]
+    assert [sum(f"recruit status {run_id}" in text for text in texts) for run_id, *_ in expected] == [0, 1, 1, 1, 1, 1]
+
+
+def test_a_schedule_starts_a_run_in_its_time_zone(account):
+    run_input = json.dumps({"nightly": True, "recruit": {"min_applicants": 0}})
+    schedule = {"Schedule": "cron(* * * * ? *)", "ScheduleTimeZone": "Asia/Tokyo", "ScheduleInput": run_input}
+    recruiter = Recruiter.deploy(account, "scheduled", **schedule)
+    deployed = account["scheduler"].get_schedule(Name=account.physical(recruiter.name, "RunSchedule"))
+    assert deployed["ScheduleExpressionTimezone"] == "Asia/Tokyo"
+    states = account["stepfunctions"]
+    started = eventually(lambda: states.list_executions(stateMachineArn=recruiter.machine_arn)["executions"])[0]
+    report = Run(recruiter, started["name"], started["executionArn"]).report
+    assert (report["status"], report["input"]) == ("succeeded", {"nightly": True})
+    assert account.delete(recruiter.name)
+
+
+def test_the_example_aggregator_replaces_ours(account):
+    name = account.unique("totals")
+    account.deploy("examples/own_aggregator", name, RecruiterName=name)
+    account.deploy("subsystems/subsystem_a", f"{name}-a", Recruiter=name)
+    report = Recruiter(account, name).start().report
+    assert report["aggregate"]["result"] == {"total": 5, "by_subsystem": {"subsystem-a": 5}}

@@ -1,0 +1,145 @@
+"""The deployed policies, in both directions.
+
+The sandbox enforces the roles in every other test. This adds the calls that only AWS makes, and what must be refused.
+"""
+
+import pytest
+from ministack.core import iam_evaluator
+
+ENTRY, MACHINE, RUN, JOB = "EntryRole", "RecruitStateMachineRole", "RunFunctionRole", "JobFunctionRole"
+AGGREGATOR, AGENT, RESULTS = "AggregatorFunctionRole", "agent", "results"
+SYNC_RULE = "{events}:rule/StepFunctionsGetEventsForStepFunctionsExecutionRule"
+WORKERS = [
+    (MACHINE, "lambda:InvokeFunction", "{lambda}:function:worker"),
+    (MACHINE, "lambda:InvokeFunction", "{lambda}:function:worker:live"),
+    (MACHINE, "sqs:SendMessage", "{sqs}:worker.fifo"),
+    (MACHINE, "states:StartExecution", "{states}:stateMachine:worker"),
+    (MACHINE, "states:DescribeExecution", "{states}:execution:worker:one"),
+    (MACHINE, "states:StopExecution", "{states}:execution:worker:one"),
+    (JOB, "states:DescribeExecution", "{states}:execution:worker:one"),
+    (JOB, "states:StopExecution", "{states}:execution:worker:one"),
+    (JOB, "lambda:GetFunctionConfiguration", "{lambda}:function:worker"),
+    (RUN, "states:DescribeExecution", "{states}:execution:worker:one"),
+    (RUN, "lambda:GetFunctionConfiguration", "{lambda}:function:worker"),
+]
+ALLOWED = [
+    (MACHINE, "sns:Publish", "{topic}"),
+    (MACHINE, "states:StartExecution", "{states}:stateMachine:recruit-{name}"),
+    (MACHINE, "states:DescribeExecution states:StopExecution", "{states}:execution:recruit-{name}/job:child"),
+    (MACHINE, "events:PutRule events:PutTargets events:DescribeRule", SYNC_RULE),
+    (MACHINE, "s3:GetObject", "{bucket}/runs/r/stages/1/jobs.json"),
+    (MACHINE, "s3:PutObject s3:GetObject s3:ListMultipartUploadParts s3:AbortMultipartUpload", "{bucket}/map-runs/x/y"),
+    (RUN, "sns:ListSubscriptionsByTopic", "{topic}"),
+    (RUN, "s3:ListBucket s3:ListBucketVersions", "{bucket}"),
+    (RUN, "s3:GetObjectVersion", "{bucket}/answers/r/f.json"),
+    (RUN, "s3:GetObject s3:PutObject", "{bucket}/runs/r/report.json"),
+    (RUN, "s3:GetObject s3:PutObject", "{bucket}/index/1/r"),
+    (RUN, "s3:GetObject s3:PutObject s3:AbortMultipartUpload", "{bucket}/results/r/before-stage-2.json"),
+    (RUN, "s3:GetObject", "{bucket}/tables/r/manifest.json"),
+    (RUN, "s3:GetObject", "{bucket}/commands/q.fifo/r/a/0/1.receipt.json"),
+    (RUN, "states:DescribeExecution", "{states}:execution:recruit-{name}:r"),
+    (RUN, "states:DescribeExecution", "{states}:execution:recruit-{name}/job:child"),
+    (RUN, "events:PutEvents", "{events}:event-bus/default"),
+    (JOB, "s3:ListBucket", "{bucket}"),
+    (JOB, "s3:GetObject s3:PutObject", "{bucket}/runs/r/attempts/1/a/0/1.start.json"),
+    (JOB, "s3:PutObject", "{bucket}/results/r/a/0.json"),
+    (JOB, "s3:GetObject", "{bucket}/commands/q.fifo/r/a/0/1.pickup.json"),
+    (ENTRY, "s3:PutObject", "{bucket}/answers/r/recruit_{name}_first.json"),
+    (AGGREGATOR, "s3:GetObject", "{bucket}/runs/r/succeeded.json"),
+    (AGGREGATOR, "s3:GetObject s3:PutObject s3:AbortMultipartUpload", "{bucket}/tables/r/orders.csv"),
+    (AGENT, "sqs:GetQueueUrl sqs:ReceiveMessage sqs:DeleteMessage sqs:ChangeMessageVisibility", "{queue}"),
+    (AGENT, "states:SendTaskHeartbeat states:SendTaskSuccess states:SendTaskFailure", "*"),
+    (AGENT, "s3:GetObject s3:PutObject", "{bucket}/commands/recruit_{name}_rig.fifo/r/a/0/1.pickup.json"),
+    (RESULTS, "s3:GetObject", "{bucket}/results/r/before-stage-2.json"),
+]
+REFUSED = [
+    (ENTRY, "s3:PutObject", "{bucket}/answers/r/recruit_{name}_second.json"),
+    (ENTRY, "s3:PutObject", "{bucket}/answers/r/x_recruit_{name}_first.json"),
+    (ENTRY, "s3:GetObject s3:GetObjectVersion", "{bucket}/answers/r/recruit_{name}_second.json"),
+    (ENTRY, "s3:PutObject", "{bucket}/runs/r/roster.json"),
+    (ENTRY, "s3:ListBucket", "{bucket}"),
+    (ENTRY, "lambda:InvokeFunction", "{lambda}:function:worker"),
+    (MACHINE, "states:StartExecution", "{states}:stateMachine:recruit-{name}-other"),
+    (MACHINE, "s3:PutObject", "{bucket}/runs/r/report.json"),
+    (RUN, "s3:PutObject", "{bucket}/answers/r/f.json"),
+    (RUN, "s3:DeleteObject s3:DeleteObjectVersion", "{bucket}/runs/r/report.json"),
+    (JOB, "s3:PutObject", "{bucket}/runs/r/report.json"),
+    (AGGREGATOR, "s3:GetObject", "{bucket}/answers/r/f.json"),
+    (AGGREGATOR, "s3:PutObject", "{bucket}/runs/r/report.json"),
+    (AGGREGATOR, "s3:GetObject", "arn:aws:s3:::somebody-elses/exports/orders.csv"),
+    (AGENT, "sqs:ReceiveMessage", "{sqs}:another.fifo"),
+    (AGENT, "sqs:SendMessage", "{queue}"),
+    (AGENT, "s3:GetObject s3:PutObject", "{bucket}/commands/another.fifo/r/a/0/1.receipt.json"),
+    (RESULTS, "s3:GetObject", "{bucket}/runs/r/run.json"),
+    (RESULTS, "s3:PutObject", "{bucket}/results/r/a/0.json"),
+]
+
+
+@pytest.fixture(scope="module")
+def allows(rig):
+    account, iam = rig.account, rig.account["iam"]
+    _, partition, _, region, number, *_ = rig.machine_arn.split(":")
+    names = {
+        service: f"arn:{partition}:{service}:{region}:{number}" for service in ("lambda", "sqs", "states", "events")
+    }
+    names |= {"name": rig.name, "topic": rig.topic_arn, "queue": rig.outputs["Queue"]}
+    names |= {"bucket": f"arn:{partition}:s3:::{rig.bucket}"}
+
+    def managed(arn):
+        version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
+        return iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"]
+
+    def of_role(role):
+        inline = iam.list_role_policies(RoleName=role)["PolicyNames"]
+        attached = iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"]
+        documents = [iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"] for name in inline]
+        return documents + [managed(policy["PolicyArn"]) for policy in attached]
+
+    policies = {role: of_role(account.physical(rig.name, role)) for role in (MACHINE, RUN, JOB, AGGREGATOR)}
+    policies[ENTRY] = of_role(account.physical(account.physical(rig.stack, "First"), ENTRY))
+    policies[AGENT] = [managed(rig.outputs["AgentPolicy"])]
+    results_policy = account["ssm"].get_parameter(Name=f"/recruit/{rig.name}/results-policy-arn")
+    policies[RESULTS] = [managed(results_policy["Parameter"]["Value"])]
+
+    def allows(who, action, resource, tag=None):
+        tags = {"aws:resourcetag/recruit": tag.format(**names)} if tag else {}
+        request = iam_evaluator.EvalContext(
+            who, "AssumedRole", number, action, resource.format(**names), region, service_context=tags
+        )
+        parsed = [iam_evaluator.parse_policy_document(document) for document in policies[who]]
+        return iam_evaluator.evaluate(request, parsed).decision == "Allow"
+
+    return allows
+
+
+def calls(table):
+    return [(who, action, resource) for who, actions, resource in table for action in actions.split()]
+
+
+def test_every_call_that_is_made_is_allowed(allows):
+    assert [call for call in calls(ALLOWED) if not allows(*call)] == []
+
+
+def test_what_is_somebody_elses_is_refused(allows):
+    assert [call for call in calls(REFUSED) if allows(*call)] == []
+
+
+@pytest.mark.parametrize("tag", ["{name}", "{name} other", "other {name}", "one {name} other"])
+def test_a_worker_whose_tag_holds_the_name_may_be_called(allows, tag):
+    assert [call for call in WORKERS if not allows(*call, tag)] == []
+
+
+@pytest.mark.parametrize("tag", [None, "other", "{name}-2", "not-{name}", "one {name}x other"])
+def test_an_untagged_worker_and_another_recruiters_are_refused(allows, tag):
+    assert [call for call in WORKERS if allows(*call, tag)] == []
+
+
+def test_the_bucket_is_private_encrypted_and_keeps_everything(rig):
+    s3, bucket = rig.account["s3"], {"Bucket": rig.bucket}
+    assert all(s3.get_public_access_block(**bucket)["PublicAccessBlockConfiguration"].values())
+    assert s3.get_bucket_encryption(**bucket)["ServerSideEncryptionConfiguration"]["Rules"]
+    plain = iam_evaluator.EvalContext(
+        "anyone", "User", "1", "s3:GetObject", f"arn:aws:s3:::{rig.bucket}/x", "", secure_transport=False
+    )
+    policy = iam_evaluator.parse_policy_document(s3.get_bucket_policy(**bucket)["Policy"])
+    assert iam_evaluator.evaluate(plain, [policy]).decision == "Deny"

@@ -1,0 +1,60 @@
+"""The console's Redrive starts nothing. The sandbox has no Redrive, so there a copy of the machine feigns one."""
+
+import contextlib
+import json
+import re
+
+import pytest
+
+from tests.rig.account import eventually
+from tests.rig.runs import Run
+
+
+@pytest.fixture
+def emulated(account):
+    return "AWS_ENDPOINT_URL" in account.env
+
+
+@contextlib.contextmanager
+def redriven(rig, pattern, replacement):
+    states = rig.account["stepfunctions"]
+    machine = states.describe_state_machine(stateMachineArn=rig.machine_arn)
+    definition, changes = re.subn(pattern, replacement, machine["definition"])
+    assert changes
+    run_id = rig.script(a=rig.function(), b=rig.machine(), c=rig.command())
+    arn = states.create_state_machine(name=run_id, definition=definition, roleArn=machine["roleArn"])["stateMachineArn"]
+    try:
+        yield Run(rig, run_id, states.start_execution(stateMachineArn=arn, name=run_id, input="{}")["executionArn"])
+    finally:
+        states.delete_state_machine(stateMachineArn=arn)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "ending"),
+    [
+        (r'"redrives\.\$": "[^"]+"', '"redrives": 1', "Recruit.Redriven"),
+        (r'"parent_redrives\.\$": "[^"]+"', '"parent_redrives": 1', "Recruit.JobsFailed"),
+        (r"\$\$\.Execution\.RedriveCount\)", "1)", "Recruit.JobsFailed"),
+    ],
+    ids=["into a step", "into the Map", "into a worker's state"],
+)
+def test_a_feigned_redrive_calls_no_worker(rig, emulated, pattern, replacement, ending):
+    if not emulated:
+        pytest.skip("AWS has the real thing")
+    with redriven(rig, pattern, replacement) as run:
+        assert run.ending == ending
+        assert json.dumps({"resume": run.id}, separators=(",", ":")) in run.execution["cause"]
+        assert rig.called(run) == []
+
+
+def test_a_real_redrive_calls_no_worker(rig, emulated):
+    if emulated:
+        pytest.skip("Only AWS has Redrive")
+    run = rig.play(a=rig.function(sleep=15), b=rig.function(stage=2))
+    rig.await_call(run, "a")
+    run.stop()
+    eventually(lambda: run.describe()["redriveStatus"] == "REDRIVABLE")
+    with contextlib.suppress(rig.account["stepfunctions"].exceptions.ExecutionNotRedrivable):
+        rig.account["stepfunctions"].redrive_execution(executionArn=run.arn)
+    assert run.execution["status"] != "SUCCEEDED"
+    assert rig.called(run) == [("a", 0)]

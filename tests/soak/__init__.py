@@ -1,0 +1,1 @@
+"""`make soak`: seeded runs under injected faults, judged by the workers' own log of their calls."""
