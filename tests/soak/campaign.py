@@ -16,6 +16,7 @@ from tests.soak import judge, mutations
 from tests.soak.chain import play
 
 AT_ONCE = 10
+ROOMY = 48  # Each invocation at once is a process of 80 MB, so even the roomy account has a limit.
 AGENT_LIFE_SECONDS = 30
 
 
@@ -29,7 +30,7 @@ class Findings:
     calls: int = 0
 
 
-def soak(seeds, findings=None, *, concurrency=0, without=None, tell=print):
+def soak(seeds, findings=None, *, concurrency=ROOMY, without=None, tell=print):
     findings = findings or Findings()
     settings = {"PYTHONPATH": str(ROOT), "LAMBDA_ACCOUNT_CONCURRENCY": str(concurrency)}
     with (

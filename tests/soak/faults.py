@@ -9,12 +9,12 @@ import json
 import os
 import random
 import re
-import signal
 import threading
 import time
 from collections import Counter
 from pathlib import Path
 
+import psutil
 from ministack.core import lambda_runtime
 from ministack.services import s3, sns, sqs
 from ministack.services import stepfunctions as sfn
@@ -117,12 +117,19 @@ async def request(stock, method, path, headers, *rest, **options):
     if fault in (None, "reply lost", "crash after"):
         reply = await stock(method, path, headers, *rest, **options)
     if fault and fault.startswith("crash"):
-        os.kill(int(caller[2]), signal.SIGKILL)  # One of this emulator's own function processes.
+        crash(int(caller[2]))
     if fault == "409":
         return s3._error("ConditionalRequestConflict", "A conflicting operation is in progress", 409)
     if fault == "503":
         return s3._error("SlowDown", "Please reduce your request rate", 503)
     return s3._error("InternalError", "We encountered an internal error", 500) if fault else reply
+
+
+def crash(pid):
+    """Only ever one of this emulator's own function processes."""
+    for function in psutil.Process().children():
+        if function.pid == pid:
+            function.kill()
 
 
 def record_kind(key):
