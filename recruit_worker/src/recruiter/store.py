@@ -5,9 +5,9 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from botocore.config import Config
 from botocore.exceptions import ClientError
@@ -108,3 +108,20 @@ class Store:
         newest_first = (version for page in pages for version in page.get("Versions", []))
         oldest = {version["Key"]: version for version in newest_first}
         return [Listed(key, v["Size"], v["LastModified"], v["VersionId"]) for key, v in oldest.items()]
+
+
+@dataclass(frozen=True)
+class Remembering(Store):
+    """Records never change, so one that was read or written here need not be read again."""
+
+    known: dict[str, Any] = field(default_factory=dict)
+
+    def write_once(self, key: str, record: M) -> M:
+        self.known[key] = standing = super().write_once(key, record)
+        return standing
+
+    def read(self, key: str, model: type[M]) -> M:
+        if key not in self.known:
+            self.known[key] = super().read(key, model)
+        record: M = self.known[key]
+        return record

@@ -1,8 +1,5 @@
 """A run's report at any moment: the stored one, or one put together from the records so far."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruiter.contract import JobReport, Report, Subsystem
@@ -11,22 +8,9 @@ from recruiter.keys import AttemptId, parse_attempt
 from recruiter.ledger import Ledger, Listings
 from recruiter.records import Outcome, Plan, Run, Start, StoredResult
 from recruiter.rules import roll_call
-from recruiter.store import M, Store, in_parallel
+from recruiter.store import Remembering, in_parallel
 
 READ_IN_FULL = 300  # attempts of an open stage; beyond that, successes are taken from listings
-
-
-@dataclass(frozen=True)
-class _Remembering(Store):
-    """Records are written once, so a watcher need read each only once."""
-
-    known: dict[str, Any] = field(default_factory=dict)
-
-    def read(self, key: str, model: type[M]) -> M:
-        if key not in self.known:
-            self.known[key] = super().read(key, model)
-        record: M = self.known[key]
-        return record
 
 
 class _Skimming(Ledger):
@@ -58,7 +42,7 @@ def _last(attempt: AttemptId, listed: Listings) -> bool:
 class Observer:
     def __init__(self, deployment: Deployment, run_id: str) -> None:
         self._deployment = deployment
-        self.ledger = _Skimming(_Remembering(deployment.store.s3, deployment.store.bucket), run_id)
+        self.ledger = _Skimming(Remembering(deployment.store.s3, deployment.store.bucket), run_id)
         self._heard: dict[str, Subsystem] = {}
 
     def report(self) -> Report:

@@ -7,7 +7,6 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
 from recruiter.contract import Summary
 from recruiter.executions import Execution
-from recruiter.ledger import Ledger
 from recruiter.records import Ended
 from recruiter.rules.summary import summarise
 from recruiter.steps.context import Recruiter, Reply, now
@@ -16,7 +15,7 @@ MOST_NAMES = 1000  # An event holds 256 KB.
 
 
 def announce(recruiter: Recruiter, event: Execution) -> Reply:
-    ledger = Ledger(recruiter.store, event.run_id)
+    ledger = recruiter.ledger(event.run_id)
     run = ledger.run()
     if not (run and run.belongs_to(event.execution_arn, event.started_at)):
         return _send(recruiter, event, summarise(event.unrecorded(), recruiter.settings.name, None))

@@ -1,8 +1,9 @@
 """What every step is given: the settings, AWS, and which execution is calling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import boto3
@@ -12,7 +13,7 @@ from recruiter.contract import Model
 from recruiter.errors import Refusal, RunError
 from recruiter.ledger import Ledger
 from recruiter.records import Run
-from recruiter.store import CLIENT_CONFIG, Store
+from recruiter.store import CLIENT_CONFIG, Remembering, Store
 
 if TYPE_CHECKING:
     from mypy_boto3_events import EventBridgeClient
@@ -47,6 +48,11 @@ class Recruiter:
         return Store(self.session.client("s3", config=CLIENT_CONFIG), self.settings.bucket)
 
     @cached_property
+    def ledger(self) -> Callable[[str], Ledger]:
+        """A warm function remembers the last run that it served, which saves a third of a small run's requests."""
+        return lru_cache(maxsize=1)(lambda run_id: Ledger(Remembering(self.store.s3, self.store.bucket), run_id))
+
+    @cached_property
     def sns(self) -> "SNSClient":
         return self.session.client("sns", config=CLIENT_CONFIG)
 
@@ -77,8 +83,8 @@ class RunEvent(Model):
 
     def load(self, recruiter: Recruiter) -> tuple[Ledger, Run]:
         self.refuse_redrive()
-        ledger = Ledger(recruiter.store, self.run_id)
-        return ledger, recruiter.store.read(ledger.keys.record("run"), Run)
+        ledger = recruiter.ledger(self.run_id)
+        return ledger, ledger.store.read(ledger.keys.record("run"), Run)
 
 
 def now() -> datetime:

@@ -17,7 +17,7 @@ class Event(RunEvent):
 
 def open_run(recruiter: Recruiter, event: Event) -> Reply:
     event.refuse_redrive()
-    store, run_keys = recruiter.store, keys.RunKeys(event.run_id)
+    store, run_keys = recruiter.ledger(event.run_id).store, keys.RunKeys(event.run_id)
     run = Run(
         run_id=event.run_id,
         execution_arn=event.execution_arn,

@@ -38,7 +38,7 @@ class Event(RunEvent):
 
 
 def write_report(recruiter: Recruiter, event: Event) -> Reply:
-    ledger = Ledger(recruiter.store, event.run_id)
+    ledger = recruiter.ledger(event.run_id)
     try:
         event.refuse_redrive()
     except Refusal as refusal:
