@@ -1,9 +1,5 @@
-"""The merge's speed and peak memory, S3 to S3 in a sandbox, beside a bare `csv` copy loop over the same streams.
+"""The merge's speed and peak memory, S3 to S3 in a sandbox, beside a bare `csv` copy loop over the same streams."""
 
-Speeds are given by the clock, which includes the emulator's work, and by the process's CPU time, which does not.
-"""
-
-import argparse
 import csv
 import io
 import json
@@ -16,16 +12,14 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from multiprocessing import get_context
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import smart_open
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
+from benchmarks.bench import Lines
 from recruit.local.sandbox import Sandbox
+from tests.rig.account import SandboxAccount
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -40,6 +34,7 @@ from aggregator.objects import split_uri
 from aggregator.uploads import PART_BYTES
 
 MB = 1_000_000
+ROUNDS = 3  # The best counts.
 COLUMNS = ["order_id", "date", "customer", "item", "quantity", "amount", "note"]
 OUTPUT = "tables/benchmark/data.csv"
 
@@ -56,18 +51,17 @@ class Case:
         return [f"s3://exports/{number}.{self.format}" for number in range(self.files)]
 
 
-CASES = {
-    "50mb": Case("50 MB", 1, 50 * MB),
-    "500mb": Case("500 MB", 1, 500 * MB),
-    "small": Case("2,000 files of 10 kB", 2000, 10_000),
-    "jsonl": Case("50 MB of JSON Lines", 1, 50 * MB, "jsonl"),
-}
+CASES = (
+    Case("50 MB", 1, 50 * MB),
+    Case("500 MB", 1, 500 * MB),
+    Case("2,000 files of 10 kB", 2000, 10_000),
+    Case("50 MB of JSON Lines", 1, 50 * MB, "jsonl"),
+)
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    cpu_seconds: float
     peak_bytes: int
 
 
@@ -104,7 +98,7 @@ def store(s3: "S3Client", case: Case) -> tuple[int, int]:
     return rows * blocks * case.files, len(content) * case.files
 
 
-def merge(s3: "S3Client", case: Case) -> None:
+def real_merge(s3: "S3Client", case: Case) -> None:
     now = datetime.now(UTC)
     run = Aggregation(
         run_id="benchmark",
@@ -131,10 +125,10 @@ def _in_child(work: Work, case: Case, env: Mapping[str, str]) -> Cost:
     os.environ.clear()  # of the user's own AWS settings
     os.environ.update(env)
     s3 = s3_client()
-    start, cpu_start = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     work(s3, case)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - start, time.process_time() - cpu_start, peak)
+    return Cost(time.perf_counter() - start, peak)
 
 
 def measure(work: Work, case: Case, sandbox: Sandbox) -> Cost:
@@ -145,41 +139,26 @@ def measure(work: Work, case: Case, sandbox: Sandbox) -> Cost:
     return cost
 
 
-def run(case: Case, sandbox: Sandbox, rounds: int) -> list[str]:
+def compare(case: Case, sandbox: Sandbox) -> Lines:
     s3 = sandbox.client("s3")
     rows, size = store(s3, case)
     merges, loops = [], []
-    for _ in range(rounds):  # in turns, so that both meet the same load
-        merges.append(measure(merge, case, sandbox))
+    for _ in range(ROUNDS):  # in turns, so that both meet the same load
+        merges.append(measure(real_merge, case, sandbox))
         if case.format == "csv":
             loops.append(measure(bare_loop, case, sandbox))
     latest = json.load(s3.get_object(Bucket="recruitment", Key="tables/latest.json")["Body"])
     if (merged := latest["tables"]["data"]["rows"]) != rows:
         raise RuntimeError(f"{case.label}: merged {merged} rows of {rows}")
 
-    cells = [case.label, f"{max(cost.peak_bytes for cost in merges) / MB:.0f}"]
-    for seconds in map(attrgetter, ("seconds", "cpu_seconds")):
-        speed, bare = (max((size / MB / seconds(cost) for cost in costs), default=0) for costs in (merges, loops))
-        cells += [f"{speed:.1f}", *([f"{bare:.1f}", f"{speed / bare:.2f}"] if bare else ["", ""])]
-    return cells
+    speed, bare = (max((size / MB / cost.seconds for cost in costs), default=0) for costs in (merges, loops))
+    yield f"Merge of {case.label}", f"{speed:.1f} MB/s, peak {max(cost.peak_bytes for cost in merges) / MB:.0f} MB"
+    if bare:
+        yield "  a bare csv loop", f"{bare:.1f} MB/s: the merge has {speed / bare:.2f} times its speed"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.merge", description=__doc__)
-    parser.add_argument("--case", action="append", choices=CASES, help="may be repeated (default: all)")
-    parser.add_argument("--rounds", type=int, default=3, help="the best is shown (default: 3)")
-    arguments = parser.parse_args()
-
-    table = Table("Input", "Peak MB", "MB/s", "Bare", "Ratio", "MB/CPU s", "Bare", "Ratio", box=box.MARKDOWN)
-    console = Console(width=120)
-    with Sandbox.temporary() as sandbox:
-        for bucket in ("exports", "recruitment"):
-            sandbox.client("s3").create_bucket(Bucket=bucket)
-        for name in arguments.case or CASES:
-            with console.status(CASES[name].label):
-                table.add_row(*run(CASES[name], sandbox, arguments.rounds))
-    console.print(table)
-
-
-if __name__ == "__main__":
-    main()
+def merge(account: SandboxAccount) -> Lines:
+    for bucket in ("exports", "recruitment"):
+        account["s3"].create_bucket(Bucket=bucket)
+    for case in CASES:
+        yield from compare(case, account.sandbox)

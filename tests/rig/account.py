@@ -14,7 +14,7 @@ import boto3
 
 from recruit.errors import Problem
 from recruit.local.deploy import SAM, deploy
-from recruit.local.sandbox import Sandbox
+from recruit.local.sandbox import EMULATOR, Sandbox
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_SECONDS = 240
@@ -84,8 +84,9 @@ class SandboxAccount(Account):
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, **options):
-        with Sandbox.temporary(**options) as sandbox:
+    def open(cls, module=EMULATOR, **settings):
+        """The emulator may be a module of the tests or the benchmarks."""
+        with Sandbox.temporary(module, {"PYTHONPATH": str(ROOT)} | settings) as sandbox:
             yield cls(sandbox)
 
     def deploy(self, folder, stack, **parameters):

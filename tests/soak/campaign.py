@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.rig.account import ROOT, SandboxAccount
+from tests.rig.account import SandboxAccount
 from tests.rig.subsystems import Rig
 from tests.soak import judge, mutations
 from tests.soak.chain import play
@@ -32,10 +32,9 @@ class Findings:
 
 def soak(seeds, findings=None, *, concurrency=ROOMY, without=None, tell=print):
     findings = findings or Findings()
-    settings = {"PYTHONPATH": str(ROOT), "LAMBDA_ACCOUNT_CONCURRENCY": str(concurrency)}
     with (
         tempfile.TemporaryDirectory() as scratch,
-        SandboxAccount.open(module="tests.soak.faults", settings=settings) as account,
+        SandboxAccount.open("tests.soak.faults", LAMBDA_ACCOUNT_CONCURRENCY=str(concurrency)) as account,
     ):
         source = mutations.without(without, Path(scratch)) if without else "integration"
         rig = Rig(account, Path(scratch, "rig"), source=source)

@@ -1,0 +1,1 @@
+"""`make bench`: the figures of docs/performance.md. Each benchmark yields lines of what it did and what it measured."""

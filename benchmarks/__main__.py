@@ -1,0 +1,26 @@
+import argparse
+
+from benchmarks.command_line import command_line
+from benchmarks.jobs import commands, large_results, many_jobs
+from benchmarks.merge import merge
+from benchmarks.roll_call import roll_call
+from benchmarks.subscribers import subscribers
+from tests.rig.account import SandboxAccount
+
+# Those that fill the emulator's bucket and memory, and so slow it down, come last.
+ALL = (subscribers, commands, roll_call, command_line, many_jobs, large_results, merge)
+
+
+def main() -> None:
+    by_name = {benchmark.__name__: benchmark for benchmark in ALL}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("--only", action="append", choices=by_name, help="may be repeated")
+    names = parser.parse_args().only or by_name
+    with SandboxAccount.open("benchmarks.meter", LAMBDA_ACCOUNT_CONCURRENCY="150") as account:
+        for name in names:
+            for what, measured in by_name[name](account):
+                print(f"{what:<48}{measured}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

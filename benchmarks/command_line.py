@@ -1,0 +1,50 @@
+"""How long the `recruit` command takes, from its start to its exit."""
+
+import json
+import time
+from datetime import UTC, datetime, timedelta
+from statistics import median
+
+from benchmarks.bench import Bench, Lines
+from recruiter import keys
+from tests.rig.account import SandboxAccount
+
+DAYS = 365
+
+
+def command_line(account: SandboxAccount) -> Lines:
+    """The year is copies of one real run's records."""
+    yield "recruit --help", _time(account, "--help")
+    bench = Bench(account, "year")
+    bench.enlist({"function": bench.function, "machine": bench.machine})
+    real = bench.run().run.id
+    records = {name: bench.recruiter.read(keys.RunKeys(real).record(name)).decode() for name in ("roster", "summary")}
+    for day in range(DAYS):
+        run_id = f"night-{day}"
+        copies = {f"runs/{run_id}/{name}.json": body.replace(real, run_id) for name, body in records.items()}
+        copies[keys.index_entry(run_id, datetime.now(UTC) - timedelta(days=day))] = json.dumps({"run_id": run_id})
+        for key, body in copies.items():
+            account["s3"].put_object(Bucket=bench.recruiter.bucket, Key=key, Body=body)
+    for arguments in (["runs"], ["runs", "--limit", str(DAYS)]):
+        yield f"recruit {' '.join(arguments)}, after a year", _time(account, *arguments, "--recruiter", bench.name)
+    bench.chill()
+
+
+def large_run(bench: Bench, run_id: str) -> Lines:
+    """Without its report and its stage's end, the run is one that was stopped at the last moment."""
+    account, run_keys, aim = bench.account, keys.RunKeys(run_id), (run_id, "--recruiter", bench.name)
+    yield "  recruit status", _time(account, "status", *aim)
+    yield "  recruit report --html", _time(account, "report", *aim, "--html", str(account.sandbox.home / "page.html"))
+    for key in (run_keys.record("report"), run_keys.stage(1, "end")):
+        account["s3"].delete_object(Bucket=bench.recruiter.bucket, Key=key)
+    yield "  recruit status, with the stage unfinished", _time(account, "status", *aim, exit_code=1)
+
+
+def _time(account: SandboxAccount, *arguments: str, exit_code: int = 0) -> str:
+    def once() -> float:
+        began = time.perf_counter()
+        if (done := account.recruit(*arguments)).returncode != exit_code or not done.stdout:
+            raise RuntimeError(done.stderr)
+        return time.perf_counter() - began
+
+    return f"{median(once() for _ in range(3)):.2f} s"

@@ -1,0 +1,72 @@
+"""Runs with many jobs, with large results, and with commands."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from statistics import median
+
+from benchmarks import command_line
+from benchmarks.bench import Bench, Lines, Measured, peak_megabytes
+from tests.rig.account import SandboxAccount
+
+AGENTS, SLOTS = 4, 5
+
+
+def many_jobs(account: SandboxAccount) -> Lines:
+    bench = Bench(account, "jobs")
+    bench.enlist({"sharded": bench.function | {"DeciderArn": bench.arns["Decider"]}})
+    bench.run({"shards": 400})
+    thousand, ten_thousand = bench.run({"shards": 1000}), bench.run({"shards": 10_000})
+    yield from _scale(thousand)
+    yield from _scale(ten_thousand)
+    yield "  time a job", f"{ten_thousand.seconds / 10 / thousand.seconds:.2f} times that at 1,000"
+    yield from _memory(bench)
+    yield from command_line.large_run(bench, ten_thousand.run.id)
+    bench.chill()
+
+
+def large_results(account: SandboxAccount) -> Lines:
+    """A second stage makes the recruiter gather them all into `previous_uri`."""
+    bench = Bench(account, "results")
+    sharded = bench.function | {"DeciderArn": bench.arns["Decider"]}
+    bench.enlist({"large": sharded, "reader": bench.machine | {"Stage": 2}})
+    measured = bench.run({"shards": 1000, "result_bytes": 190 * 1024})
+    stored = sum(job["result_bytes"] for job in measured.run.report["jobs"])
+    yield "1,000 results of 190 KiB", f"{measured.seconds:.0f} s, {stored / 2**20:.0f} MiB stored"
+    yield from _memory(bench)
+    bench.chill()
+
+
+def commands(account: SandboxAccount) -> Lines:
+    bench = Bench(account, "commands")
+    bench.enlist({"sleep": bench.command | {"Shards": 100}})
+    agent = [sys.executable, "-m", "recruit", "agent", "--queue", bench.arns["Queue"], "--slots", str(SLOTS)]
+    with contextlib.ExitStack() as stack:
+        for _ in range(AGENTS):
+            process = subprocess.Popen([*agent, "--", "sleep", "1"], env=account.env, stderr=subprocess.DEVNULL)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+        for _ in range(2):
+            bench.run()
+        seconds = median(bench.run().seconds for _ in range(5))
+    yield f"100 one-second commands, {AGENTS} agents of {SLOTS} slots", f"{seconds:.1f} s for the whole run, warm"
+    bench.chill()
+
+
+def _scale(measured: Measured) -> Lines:
+    calls, history = measured.meter["job"], measured.run.history()
+    once = sum(count == 1 for count in calls.values())
+    largest = max(len(json.dumps(event, default=str)) for event in history)
+    yield f"{len(measured.run.report['jobs']):,} jobs", f"{measured.seconds:.1f} s, {once:,} called exactly once"
+    yield "  the parent's history", f"{len(history)} events, the largest of {largest:,} bytes"
+
+
+def _memory(bench: Bench) -> Lines:
+    peaks: dict[str, int] = {}
+    for function, process in bench.processes():
+        peaks[function] = max(peaks.get(function, 0), peak_megabytes(process))
+    for resource in bench.account.resources(bench.name):
+        if peak := peaks.get(function := resource["PhysicalResourceId"]):
+            size = bench.account["lambda"].get_function_configuration(FunctionName=function)["MemorySize"]
+            yield f"  peak memory of {resource['LogicalResourceId']}", f"{peak} of {size} MB"

@@ -1,0 +1,44 @@
+"""The sandbox's emulator, noting in meter.log each thing that AWS would bill. It knows nothing of Recruit's records."""
+
+from pathlib import Path
+from typing import Any
+
+from ministack.services import lambda_svc, s3
+from ministack.services import stepfunctions as sfn
+
+from recruit.local import corrections, emulator
+from recruit.local.corrections.registry import Json, Stock, wrap
+
+LOG = "meter.log"
+
+
+def main() -> None:
+    log = Path(LOG).open("ab", buffering=0)  # noqa: SIM115
+
+    def note(kind: str, what: str) -> None:
+        log.write(f"{kind}\t{what}\n".encode())
+
+    def event(stock: Stock, execution: Json, kind: str, *details: Any) -> Any:
+        if kind.endswith("StateEntered"):
+            note("state", execution["executionArn"].split(":")[6])
+        return stock(execution, kind, *details)
+
+    def invocation(stock: Stock, function: Json, payload: Any) -> Any:
+        note("invocation", function["config"]["FunctionName"])
+        if "job_id" in payload:
+            note("job", payload["job_id"])
+        return stock(function, payload)
+
+    async def request(stock: Stock, method: str, path: str, *rest: Any, **options: Any) -> Any:
+        note("s3", "LIST" if method == "GET" and "/" not in path.strip("/") else method)
+        return await stock(method, path, *rest, **options)
+
+    corrections.apply()
+    wrap(sfn, "_add_event", event)
+    wrap(lambda_svc, "_execute_function_with_config_scope", invocation)
+    wrap(s3, "handle_request", request)
+    emulator.serve()
+
+
+if __name__ == "__main__":
+    main()

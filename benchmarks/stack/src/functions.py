@@ -1,0 +1,18 @@
+import json
+from typing import Any
+
+
+def worker(job: Any, _context: object) -> str:
+    return "x" * int(job["input"].get("result_bytes", 0))
+
+
+def decider(recruitment: Any, _context: object) -> dict[str, Any]:
+    return {"apply": True, "shards": recruitment["input"]["shards"]}
+
+
+def whoever_is_there(place: Any, _context: object) -> list[Any]:
+    import boto3
+
+    s3 = boto3.client("s3")
+    listed = s3.list_objects_v2(Bucket=place["bucket"], Prefix=place["answer_prefix"]).get("Contents", [])
+    return [json.load(s3.get_object(Bucket=place["bucket"], Key=entry["Key"])["Body"]) for entry in listed]
