@@ -4,7 +4,7 @@ BIN := .venv/bin
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test test-cloud lint bench soak schemas lock
 
 setup: .venv/ready ## Build .venv from the lock file
 
@@ -20,12 +20,24 @@ demo: setup ## Deploy three stacks in a sandbox, run them, and clean up
 	@$(BIN)/recruit demo
 
 test: setup ## Unit tests, and end-to-end tests in a sandbox
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+
+test-cloud: setup ## The end-to-end tests, in the AWS account that your environment names
+	RECRUIT_TEST_CLOUD=1 $(BIN)/pytest tests/e2e $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: setup ## Speed, scale and cost
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: setup ## Seeded runs in a sandbox full of faults
+	$(BIN)/python -m tests.soak $(ARGS)
+
+schemas: setup ## Rewrite schemas/*.json from the models
+	$(BIN)/python schemas/generate.py
 
 lock: setup ## Rewrite the lock file from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

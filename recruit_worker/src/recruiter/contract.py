@@ -83,8 +83,22 @@ class Terms(Model):
         return params
 
 
+def _having(**fields: JsonValue) -> JsonValue:
+    return {"required": list(fields), "properties": fields}
+
+
 class Answer(Terms, Typed):
     """A subscriber's reply: an application (`arn` and `job_type`), a decline (`apply` false) or an `error`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "anyOf": [  # `_names_a_worker`, for the schema.
+                _having(arn={"type": "string", "minLength": 1}, job_type={"type": "string"}),
+                _having(apply={"const": False}),
+                _having(error={"type": "string"}),
+            ]
+        }
+    )
 
     version: Literal[1] = 1
     apply: bool = True

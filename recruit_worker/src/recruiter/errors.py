@@ -29,7 +29,7 @@ NOT_RESUMABLE = (RunError.INVALID_INPUT, RunError.RUN_ID_TAKEN, RunError.RESUME_
 
 
 class JobError(StrEnum):
-    """A job's `error.type`, where it is neither the worker's own nor the agent's."""
+    """A job's `error.type`, where it is not the worker's own."""
 
     WORKER_UNREACHABLE = "WorkerUnreachable"
     THROTTLED = "Throttled"
@@ -42,6 +42,15 @@ class JobError(StrEnum):
     NO_OUTCOME = "NoOutcome"
     NO_LONGER_APPLIES = "NoLongerApplies"
     STAGE_FINAL = "StageFinal"
+    # Only an agent reports these.
+    COMMAND_FAILED = "CommandFailed"
+    COMMAND_NOT_FOUND = "CommandNotFound"
+    MISSING_PLACEHOLDER = "MissingPlaceholder"
+    INVALID_PLACEHOLDER = "InvalidPlaceholder"
+    INVALID_RESULT = "InvalidResult"
+    STOPPED = "Stopped"
+    AGENT_CUT_OFF = "AgentCutOff"
+    AGENT_ERROR = "AgentError"
 
 
 def failure(kind: str, message: str, *, logs: str | None = None, host: str | None = None) -> Failure:

@@ -16,6 +16,7 @@ from recruit.agent.watchdog import Watchdog
 from recruiter import limits
 from recruiter.commands import Order, Receipt
 from recruiter.contract import Failure
+from recruiter.errors import JobError
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Command:
             failed = error
         except Exception as error:  # a full disk, say: the run should hear of it now, not after a silence
             JobLog(order).exception("the agent could not run the command")
-            failed = Failed("AgentError", f"{type(error).__name__}: {error}")
+            failed = Failed(JobError.AGENT_ERROR, f"{type(error).__name__}: {error}")
         failure = Failure(
             type=failed.type,
             message=limits.clip(str(failed)),
@@ -63,10 +64,10 @@ class Command:
             raise ended.interruption
         if ended.code < 0:
             message = f"The command was ended by signal {-ended.code} ({signal.strsignal(-ended.code)})."
-            raise Failed("CommandFailed", message, retry=_shell_code(ended.code) not in self.no_retry_on)
+            raise Failed(JobError.COMMAND_FAILED, message, retry=_shell_code(ended.code) not in self.no_retry_on)
         if ended.code > 0:
             message = f"The command exited with {ended.code}."
-            raise Failed("CommandFailed", message, retry=ended.code not in self.no_retry_on)
+            raise Failed(JobError.COMMAND_FAILED, message, retry=ended.code not in self.no_retry_on)
 
 
 def _shell_code(code: int) -> int:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from recruiter.errors import JobError
+
 AWS_ERRORS = (BotoCoreError, ClientError)
 _PASSING_CODES = {"ExpiredToken", "ExpiredTokenException", "RequestTimeout"}
 
@@ -12,7 +14,7 @@ _PASSING_CODES = {"ExpiredToken", "ExpiredTokenException", "RequestTimeout"}
 class Failed(Exception):
     """Ends an attempt. `type` is the error type that the report shows."""
 
-    def __init__(self, type: str, message: str, *, retry: bool = True) -> None:
+    def __init__(self, type: JobError, message: str, *, retry: bool = True) -> None:
         super().__init__(message)
         self.type = type
         self.retry = retry

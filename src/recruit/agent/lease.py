@@ -17,6 +17,7 @@ from recruit.agent.errors import AWS_ERRORS, Failed, error_code
 from recruit.agent.log import JobLog
 from recruiter import limits
 from recruiter.commands import COMMAND_FAILED, Order, Receipt
+from recruiter.errors import JobError
 
 if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient
@@ -46,12 +47,12 @@ class Lease:
     def lost(self) -> Failed | None:
         """Why the command may not run now, if it may not."""
         if self.clock.now() >= self._order.deadline:
-            return Failed("TimedOut", "The attempt ran out of time, which includes its time in the queue.")
+            return Failed(JobError.TIMED_OUT, "The attempt ran out of time, which includes its time in the queue.")
         if self._dead:
-            return Failed("Stopped", "The run was stopped, or no longer waits for this attempt.")
+            return Failed(JobError.STOPPED, "The run was stopped, or no longer waits for this attempt.")
         if time.monotonic() >= self.kill_at - self.grace:
             silence = time.monotonic() - self._renewed
-            return Failed("AgentCutOff", f"The agent could not reach Step Functions for {silence:.0f} s.")
+            return Failed(JobError.AGENT_CUT_OFF, f"The agent could not reach Step Functions for {silence:.0f} s.")
         return None
 
     @contextmanager

@@ -9,6 +9,7 @@ from recruit.agent.errors import Failed
 from recruit.errors import Usage
 from recruiter import limits
 from recruiter.contract import Job, JsonObject
+from recruiter.errors import JobError
 
 # Only a field of the job opens a placeholder, so awk programs, JSON and find's {} need no escaping.
 _PATH = rf"(?:{'|'.join(Job.model_fields)})(?:\.[^{{}}]*)?"
@@ -33,7 +34,7 @@ def _text(path: str, job: JsonObject) -> str:
     text = value if isinstance(value, str) else limits.encode(value).decode()
     if _UNFIT.search(text):
         message = f"{{{path}}} holds a NUL or a lone surrogate, which no argument can. Read it from standard input."
-        raise Failed("InvalidPlaceholder", message, retry=False)
+        raise Failed(JobError.INVALID_PLACEHOLDER, message, retry=False)
     return text
 
 
@@ -44,6 +45,8 @@ def _look_up(path: str, job: JsonObject) -> JsonValue:
         members = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
         if not isinstance(members, dict) or step not in members:
             reason = "is null" if value is None else f"has no `{step}`"
-            raise Failed("MissingPlaceholder", f"{{{path}}}: `{'.'.join(steps[:depth])}` {reason}.", retry=False)
+            raise Failed(
+                JobError.MISSING_PLACEHOLDER, f"{{{path}}}: `{'.'.join(steps[:depth])}` {reason}.", retry=False
+            )
         value = members[step]
     return value

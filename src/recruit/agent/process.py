@@ -19,6 +19,7 @@ from recruit.agent.log import JobLog
 from recruit.agent.output import Relay
 from recruit.agent.watchdog import Watchdog, live_groups, signal_all
 from recruiter.commands import Order
+from recruiter.errors import JobError
 
 NOT_RUNNABLE = {errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENOEXEC}
 # A daemon that left the command's session may hold its output open for ever.
@@ -74,7 +75,7 @@ def _start(argv: list[str], job_file: Path, result_file: Path, enlist: Callable[
             )
         except OSError as error:
             if error.errno in NOT_RUNNABLE:
-                raise Failed("CommandNotFound", f"Cannot run {argv[0]}: {error.strerror}.") from error
+                raise Failed(JobError.COMMAND_NOT_FOUND, f"Cannot run {argv[0]}: {error.strerror}.") from error
             raise
 
 

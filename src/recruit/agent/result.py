@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from recruit.agent.errors import Failed
 from recruiter import limits
+from recruiter.errors import JobError
 
 # The limit is on compact JSON. This leaves room for a file's indentation and \u escapes.
 FILE_BYTES = 8 * limits.RESULT_BYTES
@@ -42,7 +43,7 @@ def _depth(value: JsonValue) -> int:
 
 def _invalid(reason: str) -> Failed:
     message = f"The command exited with 0, but RECRUIT_RESULT must hold one JSON value in UTF-8: {reason}."
-    return Failed("InvalidResult", message, retry=False)
+    return Failed(JobError.INVALID_RESULT, message, retry=False)
 
 
 def _too_large(size: int) -> Failed:
@@ -50,4 +51,4 @@ def _too_large(size: int) -> Failed:
         f"The result must be at most {limits.RESULT_BYTES} bytes, not {size}. "
         "Write the data to S3 and list it under `exports`."
     )
-    return Failed("ResultTooLarge", message, retry=False)
+    return Failed(JobError.RESULT_TOO_LARGE, message, retry=False)
