@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.meter import LOG
+from benchmarks import METER_LOG
 from tests.rig.account import ROOT, SandboxAccount, eventually
 from tests.rig.runs import Recruiter, Run
 
@@ -57,7 +57,7 @@ class Bench:
 
     def run(self, run_input: Json | None = None) -> Measured:
         """Only a run that succeeded counts. The meter includes its `Run Ended` event."""
-        with (self.account.sandbox.home / LOG).open() as log:
+        with (self.account.sandbox.home / METER_LOG).open() as log:
             log.seek(0, 2)
             run = self.recruiter.start(run_input)
             seconds = _seconds(self._await(run.arn))
@@ -82,21 +82,21 @@ class Bench:
         execution = self._rival({"run_id": run_id, "input": {}, **place})
         return _seconds(execution), len(json.loads(execution["output"]))
 
-    def processes(self) -> Iterator[tuple[str, psutil.Process]]:
+    def processes(self, prefix: str = "") -> Iterator[tuple[str, psutil.Process]]:
         """Each warm process of this recruiter's functions, with the function's name."""
         for process in psutil.Process(self.account.sandbox.pid).children():
             if process.status() != psutil.STATUS_ZOMBIE:
                 function = process.environ().get("AWS_LAMBDA_FUNCTION_NAME", "")
-                if self.name in function:
+                if self.name in function and function.startswith(prefix):
                     yield function, process
 
-    def chill(self) -> None:
+    def chill(self, prefix: str = "") -> None:
         """Saving its settings makes a function start cold, and frees its memory."""
-        for function in dict(self.processes()):
+        for function in dict(self.processes(prefix)):
             functions = self.account["lambda"]
             timeout = functions.get_function_configuration(FunctionName=function)["Timeout"]
             functions.update_function_configuration(FunctionName=function, Timeout=timeout)
-        eventually(lambda: not dict(self.processes()), 30)
+        eventually(lambda: not dict(self.processes(prefix)), 30)
 
     def _rival(self, given: Json) -> Json:
         states = self.account["stepfunctions"]

@@ -57,9 +57,12 @@ def commands(account: SandboxAccount) -> Lines:
 def _scale(measured: Measured) -> Lines:
     calls, history = measured.meter["job"], measured.run.history()
     once = sum(count == 1 for count in calls.values())
-    largest = max(len(json.dumps(event, default=str)) for event in history)
+    sizes = [len(json.dumps(event, default=str)) for event in history]
+    entered = [event.get("stateEnteredEventDetails", {}).get("name") for event in history]
+    largest = max(sizes[: entered.index("Write Report") + 1])
     yield f"{len(measured.run.report['jobs']):,} jobs", f"{measured.seconds:.1f} s, {once:,} called exactly once"
-    yield "  the parent's history", f"{len(history)} events, the largest of {largest:,} bytes"
+    yield "  the parent's history", f"{len(history)} events, the largest before the output of {largest:,} bytes"
+    yield "  its output", f"{len(measured.run.execution['output']):,} bytes"
 
 
 def _memory(bench: Bench) -> Lines:

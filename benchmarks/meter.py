@@ -6,14 +6,13 @@ from typing import Any
 from ministack.services import lambda_svc, s3
 from ministack.services import stepfunctions as sfn
 
+from benchmarks import METER_LOG
 from recruit.local import corrections, emulator
 from recruit.local.corrections.registry import Json, Stock, wrap
 
-LOG = "meter.log"
-
 
 def main() -> None:
-    log = Path(LOG).open("ab", buffering=0)  # noqa: SIM115
+    log = Path(METER_LOG).open("ab", buffering=0)  # noqa: SIM115
 
     def note(kind: str, what: str) -> None:
         log.write(f"{kind}\t{what}\n".encode())

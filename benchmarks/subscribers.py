@@ -4,6 +4,7 @@ from statistics import median
 
 from benchmarks import cost
 from benchmarks.bench import Bench, Lines
+from recruiter.rules.roll_call import entry_prefix
 from tests.rig.account import SandboxAccount, eventually
 
 ROUNDS = 9
@@ -27,14 +28,15 @@ def subscribers(account: SandboxAccount) -> Lines:
     yield from cost.price(bench, bench.run())
 
     bench.enlist({f"s{number}": bench.function for number in range(60, 100)})
-    bench.chill()
+    entries = entry_prefix(bench.name)  # Only the subscribers are made cold.
+    bench.chill(entries)
     cold = bench.run()
     yield "100 subsystems, cold", f"{cold.seconds:.1f} s, {len(cold.run.report['jobs'])} called"
     warm = sorted((bench.run() for _ in range(5)), key=lambda measured: measured.seconds)[2]
     called = len(warm.run.report["jobs"])
     yield "100 subsystems, warm", f"{warm.seconds:.1f} s, {called} called: {warm.seconds / pair:.1f} times the run of 2"
     yield "  the fixed wait, warm", "{:.1f} s, {} called".format(*bench.fixed_wait())
-    bench.chill()
+    bench.chill(entries)
     answers = len(bench.recruiter.keys("answers/"))
     yield "  the fixed wait, cold", "{:.1f} s, {} called".format(*bench.fixed_wait())
     eventually(lambda: len(bench.recruiter.keys("answers/")) == answers + 100)

@@ -1,0 +1,77 @@
+"""The docs against the product."""
+
+import re
+from functools import cache
+from typing import get_args
+
+import pytest
+import typer
+from markdown_it import MarkdownIt
+
+from recruit.cli.main import app
+from recruiter.contract import JobStatus, Options, RunStatus, Subsystem
+from recruiter.errors import JobError, RunError
+from tests.rig.account import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@cache
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def inline(page):
+    return [child for token in tokens(page) for child in token.children or ()]
+
+
+def headings(page):
+    found = tokens(page)
+    return [found[place + 1].content for place, token in enumerate(found) if token.type == "heading_open"]
+
+
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+@each_page
+def test_every_link_leads_somewhere(page):
+    links = [token.attrs.get("href") or token.attrs.get("src") for token in inline(page) if token.attrs]
+    for path, _, fragment in (link.partition("#") for link in links if "://" not in link):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not fragment or fragment in map(anchor, headings(target))
+
+
+@each_page
+def test_every_recruit_command_exists_with_its_options(page):
+    code = [token.content for token in (*tokens(page), *inline(page)) if token.type in ("fence", "code_inline")]
+    for line in re.findall(r"^recruit (.*?)(?: -- | +#|$)", "\n".join(code), re.MULTILINE):
+        command, words = typer.main.get_command(app), line.split()
+        while hasattr(command, "commands") and words and not words[0].startswith("-"):
+            command = command.commands[words.pop(0)]
+        known = {"--help"} | {flag for parameter in command.params for flag in parameter.opts}
+        assert set(re.findall(r"--[a-z-]+", line)) <= known, line
+
+
+@each_page
+def test_python_examples_are_real_files(page):
+    sources = [file.read_text() for folder in ("examples", "subsystems") for file in (ROOT / folder).rglob("*.py")]
+    for example in (token.content for token in tokens(page) if token.info == "python"):
+        assert any(example in source for source in sources)
+
+
+def test_the_readme_lists_every_page():
+    linked = {token.attrs.get("href") for token in inline(PAGES[0])}
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= linked
+
+
+def test_troubleshooting_has_a_heading_for_every_status_and_named_error():
+    statuses = get_args(RunStatus), get_args(JobStatus), get_args(Subsystem.model_fields["status"].annotation)
+    named = {name for heading in headings(ROOT / "docs/troubleshooting.md") for name in heading.split(", ")}
+    assert {*RunError, *JobError}.union(*statuses) - named == set()
+
+
+def test_the_contract_has_every_option():
+    assert Options.model_fields.keys() <= {token.content for token in inline(ROOT / "docs/contract.md")}
