@@ -1,6 +1,7 @@
 """cfn-lint on every template, as written and after the SAM transform, and asl-validator on every definition."""
 
 import json
+import logging
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import boto3
 from samtranslator.parser.parser import Parser
 from samtranslator.translator.translator import Translator
 from samtranslator.yaml_helper import yaml_parse
@@ -26,8 +28,7 @@ def packaged(node: Any) -> Any:
 
 
 def transformed(template: Path) -> str:
-    translator = Translator({}, Parser())
-    translator.managed_policy_map = None
+    translator = Translator({}, Parser(), boto_session=boto3.Session(region_name="us-east-1"))
     return json.dumps(translator.translate(packaged(yaml_parse(template.read_text())), {}))
 
 
@@ -54,4 +55,5 @@ def main(*other_folders: str) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # The translator nags about its own metrics.
     main(*sys.argv[1:])

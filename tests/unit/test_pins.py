@@ -2,7 +2,7 @@ import pytest
 
 from tests.rig.account import ROOT
 
-FILES = sorted([*ROOT.glob("*/src/requirements.txt"), *ROOT.glob("subsystems/*/src/requirements.txt")])
+FILES = sorted([*ROOT.glob("*/src/requirements.txt"), *ROOT.glob("[!.]*/*/src/requirements.txt")])
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.parents[1].name)
