@@ -6,7 +6,7 @@ Metadata:
   AWS::ServerlessRepo::Application:
     Name: recruit-entry-worker
     Description: Enlists a function, a state machine or a command queue with a Recruit recruiter.
-    Author: Recruit
+    Author: recruit
     SemanticVersion: 0.1.0
 
 Parameters:

@@ -6,7 +6,7 @@ Metadata:
   AWS::ServerlessRepo::Application:
     Name: recruit-worker
     Description: Runs work that the caller does not know in advance, and gathers the results.
-    Author: Recruit
+    Author: recruit
     SemanticVersion: 0.1.0
 
 Parameters:
