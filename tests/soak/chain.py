@@ -34,7 +34,7 @@ def play(rig, seed):
             max_attempts=dice.randint(1, 3),
             on_failure=dice.choice(["stop", "stop", "stop", "discard"]),
             timeout_seconds=20,
-            sleep=dice.choice([0, 0, 1, 2]),
+            sleep=dice.choice([0, 0, 0, 1, 2, 6]),
             fail={shard: dice.randint(1, 3) for shard in range(3) if dice.random() < 0.15},
         )
     chain.terms = {name: role["answer"] for name, role in roles.items()}
@@ -44,7 +44,7 @@ def play(rig, seed):
     for number in range(1000):
         run = rig.start({"recruit": options}, rig.script(f"soak-{seed}-{number}", **(mended if number else roles)))
         if len(chain.runs) < 3 and dice.random() < 0.3:
-            stop_at_random(run, dice)
+            stop_at_random(rig, run, dice)
         try:
             eventually(lambda run=run: run.describe()["status"] != "RUNNING" or time.sleep(0.4), HANGING_SECONDS)
         except TimeoutError:
@@ -62,10 +62,11 @@ def play(rig, seed):
     return chain
 
 
-def stop_at_random(run, dice):
-    """After some number of the parent's events, and then a moment more, to land inside a step or a job."""
-    events, moment = dice.randint(1, 40), dice.choice([0, 0.1, 0.5, 1, 2]) * dice.random() * 2
-    eventually(lambda: len(run.history()) >= events or run.describe()["status"] != "RUNNING", HANGING_SECONDS)
+def stop_at_random(rig, run, dice):
+    """After some number of the parent's events or the workers' calls, and then a moment more."""
+    seen, enough = dice.choice([(run.history, dice.randint(1, 40)), (lambda: rig.calls(run), dice.randint(1, 4))])
+    moment = dice.choice([0, 0.1, 0.5, 1, 2]) * dice.random() * 2
+    eventually(lambda: len(seen()) >= enough or run.describe()["status"] != "RUNNING", HANGING_SECONDS)
     time.sleep(moment)
     try:
         run.stop()

@@ -25,6 +25,7 @@ from recruit.local.corrections.registry import wrap
 RUN_ID = re.compile(r"soak-\d+-\d+")
 DELIVERIES = {"lost": 0.01, "late": 0.03, "doubled": 0.08}
 ORDERS = {"lost": 0.04, "late": 0.08, "doubled": 0.15}
+CHILDREN = {"doubled": 0.05}
 INVOCATIONS = {"throttled": 0.05, "reply lost": 0.015}
 READS = {"503": 0.02}
 WRITES = {"503": 0.03, "409": 0.04, "reply lost": 0.03}
@@ -76,6 +77,12 @@ def order(stock, message, url):
 
     deliver("SQS", ORDERS, json.loads(message["MessageBody"])["pickup_key"].partition(".fifo/")[2], send)
     return {"MessageId": os.urandom(8).hex()}
+
+
+def children(stock, reader, state, context):
+    """Now and then a job gets a second child execution, after all the others."""
+    items = stock(reader, state, context)
+    return items + [item for item in items if draw("Map child", CHILDREN, f"{state['jobs_key']} {item}")]
 
 
 def invocation(stock, function, event):
@@ -148,6 +155,7 @@ if __name__ == "__main__":
     corrections.apply()
     wrap(sns, "_deliver_to_lambda", recruitment)
     wrap(sqs, "_act_send_message", order)
+    wrap(sfn, "_read_map_items", children)
     wrap(sfn, "_call_lambda", invocation)
     wrap(s3, "handle_request", request)
     wrap(lambda_runtime, "_detect_runtime_binary", sign_requests)
