@@ -56,6 +56,16 @@ def test_a_failure_shows_each_attempt_and_ends_with_a_command_that_finishes_the_
     assert next_command(rig.recruit("status", run_id).stdout)[:2] == ["status", mended]
 
 
+def test_the_command_after_a_partial_run_also_reaches_a_final_stage(rig):
+    run_id = rig.script(a=rig.function(fail={0: 1}, on_failure="discard"), b=rig.function(stage=2))
+    partial = rig.recruit("run", "--name", run_id)
+    mended = rig.script(a=rig.function(), b=rig.function(stage=2))
+    assert (partial.returncode, rig.account.recruit(*next_command(partial.stdout), "--name", mended).returncode) == (
+        3,
+        0,
+    )
+
+
 def test_ctrl_c_detaches_and_says_how_to_come_back(rig):
     run_id = rig.script(a=rig.machine(sleep=8))
     with popen(rig, "run", "--name", run_id, stderr=subprocess.PIPE, text=True) as process:

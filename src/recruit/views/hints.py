@@ -32,7 +32,17 @@ class Hints:
             return [("See the earlier run", self.command("status", report.resumes))]
         if dry_run or kind in NOT_RESUMABLE:
             return [*hints, ("Mend it, and start anew", self.command("run"))]
+        if report.status == "partial" and (names := _unfinished_in_final_stages(report)):
+            rerun = [word for name in names for word in ("--rerun", name)]
+            redo = self.command("resume", report.run_id, *rerun)
+            return [*hints, ("Later stages went on without it. Redo it, and them", redo)]
         return [*hints, ("Run what is missing", self.command("resume", report.run_id))]
+
+
+def _unfinished_in_final_stages(report: Report) -> list[str]:
+    """A plain resume would leave these as they are."""
+    last = max((job.stage for job in report.jobs), default=0)
+    return sorted({job.subsystem for job in report.jobs if job.status != "succeeded" and job.stage < last})
 
 
 def _miswired(report: Report) -> bool:
