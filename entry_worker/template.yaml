@@ -31,6 +31,9 @@ Parameters:
     Type: String
     Default: ""
     Description: A JMESPath test on the run's input. Empty means always.
+    # Double quotes name a field, so tenant == "acme" would decline acme for ever, and no run would fail.
+    AllowedPattern: '(?s)(?!.*([=!]=|contains\([\w.]+,)\s*").*'
+    ConstraintDescription: must put text in single quotes, as in tenant == 'acme'. For a field, write @."name"
   DeciderArn:
     Type: String
     Default: ""

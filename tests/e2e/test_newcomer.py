@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from recruit.errors import Problem
 from tests.rig.account import eventually
 from tests.rig.runs import Recruiter
 
@@ -70,6 +71,13 @@ def test_a_newcomer_joins_breaks_it_learns_why_mends_it_and_resumes(recruiter, t
         ("billing", "succeeded", False),
         ("steady", "succeeded", True),
     ]
+
+
+def test_text_in_double_quotes_in_apply_when_does_not_deploy(team):
+    slip = team("slip")
+    slip.edit("template.yaml", "# ApplyWhen: \"tenant == 'acme'\"", """ApplyWhen: 'tenant == "acme"'""")
+    with pytest.raises(Problem, match="ApplyWhen"):
+        slip.deploy()
 
 
 def test_doctor_names_each_kind_of_miswiring_with_its_cure(recruiter, team):

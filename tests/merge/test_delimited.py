@@ -80,6 +80,8 @@ def test_titles_combine_with_every_delimiter(world, delimiter):
         ("Sales\nname,city\nAlice,Tokyo\n", [["name", "city"], ["Alice", "Tokyo"]]),
         ("Sales\nid,a,b\n", [["id", "a", "b"]]),
         ("Exported,2026-04-01,\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
+        ("Sales,,Page 1\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
+        ("店舗,東京\n出力日,2026/04/01\n\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
         ("Sales, April\nid,a,b\n1,x,y\n", [["id", "a", "b"], ["1", "x", "y"]]),
         ('a,b\n"x\r\ny\nz","say ""hi"""\n', [["a", "b"], ["x\r\ny\nz", 'say "hi"']]),
         ('a,b\n5" disk, x \n', [["a", "b"], ['5" disk', " x "]]),
@@ -162,6 +164,9 @@ def test_a_faulty_file_is_refused(world, content, message):
         ("Report,Sales\nBy,Alice\n\nid,name\n1,x\n", {"skip_rows": 3}, ["id", "name"]),
         ("番号,金額\nid,amount\n1,5\n", {"skip_rows": 1}, ["id", "amount"]),
         ("Sales, April\nid;price, net\n1;2,5\n", {"skip_rows": 1}, ["id", "price, net"]),
+        ("id,amt\n1,10\n\nregion,manager,total\nEast,Dan,3\n", {"skip_rows": 3}, ["region", "manager", "total"]),
+        ("id,name,\n1,Al,\n\nid2,name2,amt\n1,x,3\n", {"skip_rows": 3}, ["id2", "name2", "amt"]),
+        ("name,amt\nAl,10\n\nregion,manager,total\nEast,Dan,3\n", {"skip_rows": 3}, ["region", "manager", "total"]),
         ("a,b;c\nx,y;z\n", {"delimiter": ";"}, ["a,b", "c"]),
     ],
 )
@@ -177,6 +182,17 @@ def test_other_files_give_away_a_title_above_one_column_of_words(world):
     world.job("b", world.file("b.csv", "name\nBob\n"))
     with pytest.raises(BadExport, match=r"^a .*doubtful.*line 2, which has the columns of another file"):
         world.merge()
+
+
+def test_one_merge_names_every_bad_file(world):
+    world.job("a", world.file("ragged.csv", "x,y\n" + "1,2\n" * 99 + "3\n"), world.file("good.csv", CLEAN))
+    world.job("b", world.file("twice.csv", "x,X\n", table="other"), {"uri": "s3://team/absent.csv"})
+    with pytest.raises(BadExport) as refusal:
+        world.merge()
+    headline, *faults = str(refusal.value).splitlines()
+    assert headline == "3 files are bad:"
+    assert [re.search(r"team/(\w+)", fault)[1] for fault in faults] == ["ragged", "absent", "twice"]
+    assert world.traces() == []
 
 
 def test_skip_rows_counts_lines_whatever_is_on_them(world):

@@ -42,6 +42,8 @@ class SourceRows(BaseModel):
     shard: int
     uri: str
     rows: int
+    header_line: int | None = None
+    """The lines above it were passed over as a title. JSON Lines has none."""
 
 
 class MergedTable(Table):

@@ -5,6 +5,7 @@ A wrong choice loses rows without a trace, so a line is passed over only on evid
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from aggregator.errors import BadExport, excerpt
 from aggregator.sample import Row, Sample
@@ -25,7 +26,7 @@ def find_header(sample: Sample) -> int:
         row, below = rows[index], rows[index + 1 :]
         if index > first and _names_over_figures(row, below) and not _is_data(row, below):
             slight = all(
-                len(title.filled) * 2 <= len(row.filled) or _is_prose(title) or _is_dated(title)
+                len(title.filled) * 2 <= len(row.filled) or _is_prose(title) or _is_dated(title) or _is_spread(title)
                 for title in rows[:index]
             )
             if row.filled > rows[first].filled and (slight or row.after_gap):
@@ -39,6 +40,9 @@ def check_header(sample: Sample, index: int, usual_delimiter: str) -> None:
     titles, header, below = sample.rows[:index], sample.rows[index], sample.rows[index + 1 :]
     if titles and not _ends_the_titles(titles, header, below, sample.delimiter in (usual_delimiter, "\t")):
         raise _doubt(sample, titles[0], header)
+    for upper, lower in pairwise(titles):
+        if _make_a_table(upper, lower):
+            raise _doubt(sample, upper, header)
     if _is_data(header, below):
         raise BadExport(
             f"line {header.line} is a doubtful header, as it looks like data: {_shown(sample, header)}. "
@@ -61,6 +65,14 @@ def _ends_the_titles(titles: Sequence[Row], header: Row, below: Sequence[Row], u
     if below:
         return set_apart or plain
     return not any(map(_DIGITS.match, header.cells)) and (set_apart or (plain and len(header.filled) > 2))
+
+
+def _make_a_table(upper: Row, lower: Row) -> bool:
+    """Whether two title lines are rather a header and its row. `Report,Sales` over `Period,April` has labels."""
+    if len(upper.filled) < 2 or lower.filled != upper.filled or not _has_only_words(upper):
+        return False
+    first, *others = (lower.cells[column].strip() for column in sorted(lower.filled))
+    return len(others) > 1 or bool(_FIGURE.search(first) or _NUMBER.fullmatch(others[0]))
 
 
 def _rival(header: Row, below: Sequence[Row]) -> Row | None:
@@ -125,6 +137,11 @@ def _is_prose(row: Row) -> bool:
 def _is_dated(row: Row) -> bool:
     """Whether it is a short line with a year in it, as `Sales for April 2026` and `Exported,2026-04-01` are."""
     return len(row.filled) <= 2 and any(map(_YEAR.search, row.cells))
+
+
+def _is_spread(row: Row) -> bool:
+    """Whether it is a phrase with a numbered note at the far side, as `Sales,,Page 1` is."""
+    return len(row.filled) == 2 and 1 not in row.filled and bool(_DIGITS.search(row.cells[max(row.filled)]))
 
 
 def _values(rows: Sequence[Row], column: int) -> list[str]:

@@ -14,6 +14,7 @@ from aggregator import limits
 from aggregator.columns import Columns, identity_of
 from aggregator.contract import MergedTable, SourceRows
 from aggregator.delimited import Delimited
+from aggregator.errors import Faults
 from aggregator.exports import Source
 from aggregator.jsonl import JsonLines
 from aggregator.limits import Deadline
@@ -51,31 +52,36 @@ _Reader = Delimited | JsonLines
 def merge(
     s3: "S3Client", sources: Sequence[Source], bucket: str, prefix: str, deadline: Deadline
 ) -> dict[str, MergedTable]:
-    files = _measure(s3, sources, deadline)
+    faults = Faults()
+    files = _measure(s3, sources, deadline, faults)
+    readers = map_ahead(faults.or_none(partial(_survey, deadline=deadline)), files)
     by_table: dict[str, list[tuple[_File, _Reader]]] = defaultdict(list)
-    for file, reader in zip(files, map_ahead(partial(_survey, deadline=deadline), files), strict=True):
-        by_table[file.source.export.table].append((file, reader))
+    for file, reader in zip(files, readers, strict=True):
+        if reader:
+            by_table[file.source.export.table].append((file, reader))
     for members in by_table.values():
-        _compare_headers(members)
+        _compare_headers(members, faults)
 
     tables = {}
     with all_or_nothing(s3, bucket, deadline) as start_upload:
         for name, members in sorted(by_table.items()):
             key = f"{prefix}{name}.csv"
-            tables[name] = _write_table(members, start_upload(key), f"s3://{bucket}/{key}", deadline)
+            tables[name] = _write_table(members, start_upload(key), f"s3://{bucket}/{key}", deadline, faults)
+        faults.refuse_if_any()
     return tables
 
 
-def _measure(s3: "S3Client", sources: Sequence[Source], deadline: Deadline) -> list[_File]:
+def _measure(s3: "S3Client", sources: Sequence[Source], deadline: Deadline, faults: Faults) -> list[_File]:
     def find(source: Source) -> S3Object:
         deadline.check()
         with source.blamed():
             return S3Object.find(s3, source.export.uri)
 
     files, fetched = [], 0
-    for source, stored in zip(sources, map_ahead(find, sources), strict=True):
-        fetched += len(stored.content or b"")
-        files.append(_File(source, stored if fetched <= KEPT_BYTES else stored.forgotten()))
+    for source, stored in zip(sources, map_ahead(faults.or_none(find), sources), strict=True):
+        if stored:
+            fetched += len(stored.content or b"")
+            files.append(_File(source, stored if fetched <= KEPT_BYTES else stored.forgotten()))
     limits.require(sum(file.stored.text_size for file in files), limits.INPUT_BYTES, "bytes of text")
     return files
 
@@ -86,22 +92,31 @@ def _survey(file: _File, deadline: Deadline) -> _Reader:
         return JsonLines.survey(lines, export) if export.kind == "jsonl" else Delimited.survey(lines, export)
 
 
-def _compare_headers(members: list[tuple[_File, _Reader]]) -> None:
+def _compare_headers(members: list[tuple[_File, _Reader]], faults: Faults) -> None:
     headers = {frozenset(map(identity_of, reader.columns)) for _, reader in members}
     for file, reader in members:
         if isinstance(reader, Delimited):
-            with file.source.blamed():
+            with faults.noted(), file.source.blamed():
                 reader.check_against(headers)
 
 
-def _write_table(members: list[tuple[_File, _Reader]], upload: Upload, uri: str, deadline: Deadline) -> MergedTable:
+def _write_table(
+    members: list[tuple[_File, _Reader]], upload: Upload, uri: str, deadline: Deadline, faults: Faults
+) -> MergedTable:
     files, readers = zip(*members, strict=True)
     table = TableWriter(upload.write, Columns(name for reader in readers for name in reader.columns))
     counts = []
     for file, reader in zip(map_ahead(_File.prefetched, files), readers, strict=True):
         source = file.source
-        with file.lines(deadline) as lines:
-            rows = table.append(source.subsystem, reader.columns, reader.rows(lines))
-        counts.append(SourceRows(subsystem=source.subsystem, shard=source.shard, uri=source.export.uri, rows=rows))
+        with faults.noted(), file.lines(deadline) as lines:
+            counts.append(
+                SourceRows(
+                    subsystem=source.subsystem,
+                    shard=source.shard,
+                    uri=source.export.uri,
+                    rows=table.append(source.subsystem, reader.columns, reader.rows(lines)),
+                    header_line=reader.header.line if isinstance(reader, Delimited) else None,
+                )
+            )
     upload.finish()
     return MergedTable(uri=uri, rows=sum(count.rows for count in counts), columns=table.header, sources=counts)

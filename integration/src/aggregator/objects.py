@@ -81,7 +81,7 @@ def _explained() -> Iterator[None]:
         code = cause.response["Error"]["Code"]
         match cause.response["ResponseMetadata"]["HTTPStatusCode"]:
             case 404:
-                advice = "there is no such object. Put the file there, then resume."
+                advice = "there is no such object. Check the bucket and the key. Put the file there, then resume."
             case 412:
                 advice = "the object changed while it was being merged. Resume once nothing writes to it."
             case 403 if code == "AccessDenied":

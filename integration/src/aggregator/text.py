@@ -89,6 +89,6 @@ def _undecodable(error: UnicodeError, line: int, encoding: str) -> BadExport:
         line += len(re.findall(r"\r\n?|\n", error.object[: error.start].decode(error.encoding, "replace")))
         problem = f"bytes {error.object[error.start : error.end].hex(' ')}"
     return BadExport(
-        f"line {line} is not {encoding} ({problem}). Save the file as {encoding}, or declare its `encoding`: "
-        "cp932 for CSV from Japanese Excel, cp1252 from Western Excel, utf-16 for Excel's Unicode Text."
+        f"line {line} is not {encoding} ({problem}). Save it as CSV in {encoding}, or declare its `encoding`: utf-8 "
+        "for Excel's CSV UTF-8, cp932 or cp1252 for its Japanese or Western CSV, utf-16 for its Unicode Text."
     )
