@@ -32,7 +32,9 @@ def test_a_placeholder_is_filled(word, filled):
     assert fill([word], JOB) == [filled]
 
 
-@pytest.mark.parametrize("word", ["{print $1}", "{}", "{{}}", '{"input": 1}', "{inputs}", "{input: .a}", "${HOME}"])
+@pytest.mark.parametrize(
+    "word", ["{print $1}", "{}", "{{}}", '{"input": 1}', "{inputs}", "{input: .a}", "${HOME}", "${input}"]
+)
 def test_other_braces_pass_unchanged(word):
     assert fill([word], JOB) == [word]
 

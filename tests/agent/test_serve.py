@@ -17,9 +17,10 @@ from tests.agent.gateway import gateway
 from tests.agent.world import eventually, pids_in, refusal, running
 
 MAIN = """
-import sys, boto3
+import signal, sys, boto3
 from recruit.agent.serve import serve
 from recruit.errors import Problem
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even if the tests run under nohup
 try:
     serve(boto3.Session(), sys.argv[1], ["sh", "-c", sys.argv[2]], slots=2, no_retry_on=[9])
 except Problem as problem:
@@ -62,7 +63,7 @@ def test_it_takes_no_more_than_its_slots(world, start):
     assert len(pids_in(Path("pids"))) == 5
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_lets_running_commands_finish(world, start, number):
     for _ in range(3):
         world.order()

@@ -40,7 +40,9 @@ def shell(tmp_path):
         ("recruit runs --local --region us-east-1", 2, "--local has its own credentials"),
         ("recruit local env", 1, "No sandbox is running"),
         ("recruit local deploy integration RecruiterName", 2, "must be KEY=VALUE"),
-        ("recruit local deploy docs", 2, "Give --stack-name"),
+        ("recruit local deploy docs", 2, "There is no template.yaml"),
+        ("recruit local deploy command_queue", 2, "Give --stack-name"),
+        ("recruit agent --queue arn:aws:sqs:us-east-1:123456789012:q.fifo --no-retry-on 0 -- true", 2, "1 to 255"),
         ('recruit new "$HOME/two words"', 2, "must be letters, digits and hyphens"),
         ('recruit new "$HOME/twice" >/dev/null; recruit new "$HOME/twice"', 2, "nothing was written"),
     ],
@@ -51,13 +53,21 @@ def test_what_is_missing_is_said_in_one_line(shell, line, code, said):
     assert said in done.stderr
 
 
-def test_the_sandbox_goes_up_takes_a_deploy_and_goes_down(shell, tmp_path):
+def test_the_sandbox_goes_up_takes_stacks_and_goes_down(shell, tmp_path):
     endpoint = json.loads(shell("recruit local up --json").stdout)["endpoint"]
     assert "There is no recruiter integration" in shell("recruit runs --local").stderr
+    assert "Deploy that recruiter first" in shell("recruit local deploy subsystems/subsystem_a").stderr
     assert "StateMachineArn: " in shell("recruit local deploy integration RecruiterName=nightly").stdout
 
     pointed = shell('export AWS_PROFILE=work; eval "$(recruit local env)"; echo $AWS_ENDPOINT_URL; recruit runs')
     assert pointed.stdout.splitlines() == [endpoint, "There are no runs yet. Start one: recruit run"]
+
+    assert shell("recruit status nothing --local").stderr.endswith("List them: recruit runs --local\n")
+
+    assert shell("recruit local deploy subsystems/subsystem_a Recruiter=nightly").returncode == 0
+    assert "was not deleted" in shell("recruit local delete recruit-integration").stderr
+    assert shell("recruit local delete recruit-subsystem-a").stdout == "Deleted recruit-subsystem-a\n"
+    assert shell("recruit local delete recruit-subsystem-a").stderr.endswith("does not exist\n")
 
     sandbox = Sandbox.find(tmp_path / "sandbox")
     assert shell("recruit local down").stdout == "The sandbox is down.\n"

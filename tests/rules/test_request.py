@@ -116,4 +116,4 @@ def test_a_resume_may_repeat_the_input():
 
 @pytest.mark.parametrize(("given", "key"), [({"day": 2}, "day"), ({"day": 1, "tenant": None}, "tenant")])
 def test_a_resume_with_other_input_is_refused_naming_the_key(given, key):
-    assert f"(got other {key})" in refusal(resumed, a_run(input={"day": 1}), given)
+    assert f"(it differs in: {key})" in refusal(resumed, a_run(input={"day": 1}), given)

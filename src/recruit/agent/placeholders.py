@@ -12,8 +12,9 @@ from recruiter.contract import Job, JsonObject
 from recruiter.errors import JobError
 
 # Only a field of the job opens a placeholder, so awk programs, JSON and find's {} need no escaping.
+# Nor does a shell's ${input}, where filling it would paste the run's input into a script.
 _PATH = rf"(?:{'|'.join(Job.model_fields)})(?:\.[^{{}}]*)?"
-_BRACES = re.compile(rf"\{{(?P<literal>\{{{_PATH}\}})\}}|\{{(?P<path>{_PATH})\}}")
+_BRACES = re.compile(rf"\{{(?P<literal>\{{{_PATH}\}})\}}|(?<!\$)\{{(?P<path>{_PATH})\}}")
 _UNFIT = re.compile("[\0\ud800-\udfff]")
 
 

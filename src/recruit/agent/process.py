@@ -75,7 +75,8 @@ def _start(argv: list[str], job_file: Path, result_file: Path, enlist: Callable[
             )
         except OSError as error:
             if error.errno in NOT_RUNNABLE:
-                raise Failed(JobError.COMMAND_NOT_FOUND, f"Cannot run {argv[0]}: {error.strerror}.") from error
+                advice = " A script needs a first line such as #!/bin/sh." * (error.errno == errno.ENOEXEC)
+                raise Failed(JobError.COMMAND_NOT_FOUND, f"Cannot run {argv[0]}: {error.strerror}.{advice}") from error
             raise
 
 

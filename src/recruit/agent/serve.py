@@ -1,5 +1,6 @@
 """Puts an agent together, and runs it until it is told to stop."""
 
+import shutil
 import signal
 from collections.abc import Collection
 from contextlib import closing
@@ -21,12 +22,16 @@ from recruit.errors import Problem, Usage
 def serve(
     session: boto3.Session, queue_arn: str, command: list[str], *, slots: int, no_retry_on: Collection[int]
 ) -> None:
-    """Run the queue's jobs until SIGTERM or SIGINT, then let running commands finish. Call it on the main thread."""
+    """Run the queue's jobs until a signal asks it to stop, then let running commands finish. Needs the main thread."""
     arn = QueueArn.parse(queue_arn)
     placeholders.check(command)
     if slots < 1:
         raise Usage(f"--slots must be at least 1, not {slots}.")
+    if odd := [code for code in no_retry_on if not 1 <= code <= 255]:
+        raise Usage(f"--no-retry-on must be an exit code from 1 to 255, not {odd[0]}.")
     log_to_stderr()
+    if not shutil.which(command[0]):  # Not refused: a deploy may be about to put it there.
+        log.warning("cannot run %s: it is missing or not executable, and jobs will fail until it is there", command[0])
     config = Config(
         region_name=arn.region,
         connect_timeout=3,
@@ -45,7 +50,8 @@ def serve(
 
 
 def _run(poller: Poller, watchdog: Watchdog, greeting: str) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for number in (signal.SIGTERM, signal.SIGINT, *[signal.SIGHUP] * (not under_nohup)):
         signal.signal(number, lambda *_: poller.stopping.set())
     log.info("%s", greeting)
     poller.start()

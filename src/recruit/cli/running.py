@@ -36,7 +36,9 @@ def resume(
         list[str] | None, Option(metavar="NAME", help="Redo this subsystem and every later stage.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Go on although an attempt may still be running.")] = False,
-    given: Input = "{}",
+    given: Annotated[
+        str, Option("--input", metavar="JSON|@FILE", help='Options to change, as {"recruit": {"tolerate": 1}}.')
+    ] = "{}",
     name: Name = None,
     dry_run: DryRun = False,
     detach: Detach = False,
@@ -62,11 +64,12 @@ def stop(target: Target, run_id: RunId) -> None:
     deployment = target.deployment()
     if not deployment.stop(run_id):
         status = Observer(deployment, run_id).report().status
-        raise Problem(f"Run {run_id} is already over ({status}). See it: {target.hints.command('status', run_id)}")
+        raise Problem(f"Run {run_id} is already over ({status}). See it: {target.hints.on(run_id, 'status')}")
     if target.json:
         print(json.dumps({"run_id": run_id, "status": "stopped"}))
     else:
-        say(f"Stopped {run_id}. Run what is missing: {target.hints.command('resume', run_id)}")
+        say(f"Stopped {run_id}. Its commands and state machines end in a moment; a function may run until its timeout.")
+        say(f"After that, run what is missing: {target.hints.on(run_id, 'resume')}")
 
 
 def follow(target: Target, deployment: "Deployment", run_id: str) -> None:
@@ -75,12 +78,12 @@ def follow(target: Target, deployment: "Deployment", run_id: str) -> None:
     from recruit.views.terminal import progress, say
 
     observer = Observer(deployment, run_id)
-    come_back = target.hints.command("watch", run_id)
+    come_back = target.hints.on(run_id, "watch")
     try:
         report = live.follow(observer.report)
     except KeyboardInterrupt:
         say(f"Detached, and the run goes on. Come back: {come_back}", console=progress)
-        say(f"Or stop it: {target.hints.command('stop', run_id)}", console=progress)
+        say(f"Or stop it: {target.hints.on(run_id, 'stop')}", console=progress)
         raise Exit(INTERRUPTED) from None
     except Problem:
         raise
@@ -104,7 +107,7 @@ def _start(target: Target, run_input: Any, name: str | None, *, detach: bool) ->
     elif target.json:
         print(json.dumps({"run_id": run_id, "status": "running"}))
     else:
-        say(f"Started {run_id}. Follow it: {target.hints.command('watch', run_id)}")
+        say(f"Started {run_id}. Follow it: {target.hints.on(run_id, 'watch')}")
 
 
 def _parse(given: str) -> Any:

@@ -62,6 +62,16 @@ def deploy(
 
 
 @local.command()
+def delete(stack: Annotated[str, Argument(metavar="STACK", help="The name that `deploy` printed.")]) -> None:
+    """Delete a stack from the sandbox."""
+    from recruit.local import deploy as sam
+    from recruit.local.sandbox import Sandbox
+
+    sam.delete(Sandbox.running(), stack)
+    print(f"Deleted {stack}")
+
+
+@local.command()
 def env() -> None:
     """Print the lines that point any AWS tool at the sandbox."""
     from recruit.local.sandbox import Sandbox

@@ -68,7 +68,13 @@ def aimed(command: Command) -> Command:
     def wrapper(context: Context, **given: Any) -> None:
         chosen = {field.name: value for field in fields(Target) if (value := given.pop(field.name))}
         context.obj = (context.obj or {}) | chosen
-        command(Target(**context.obj), **given)
+        target = Target(**context.obj)
+        try:
+            command(target, **given)
+        except Problem as problem:
+            if problem.next_command:
+                raise Problem(f"{problem}: {target.hints.command(problem.next_command)}") from problem
+            raise
 
     own = list(inspect.signature(command).parameters.values())[1:]
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=Context)

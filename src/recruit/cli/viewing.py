@@ -82,15 +82,16 @@ def doctor(target: Target) -> None:
 
 def conclude(target: Target, observer: "Observer", found: "Report", *, failed_only: bool = False) -> None:
     """Print the report, and exit with its status."""
+    from recruit.operate import history
     from recruit.views.status import show_status
+    from recruiter.contract import Options
 
     if target.json:
         print(found.model_dump_json(indent=2))
     else:
         run = observer.ledger.run()
-        dry_run = bool(run and run.options.dry_run)
-        hints = target.hints.after(found, dry_run=dry_run, successor=observer.ledger.successor())
-        show_status(found, hints, failed_only=failed_only)
+        heir = history.heir(observer.ledger.store, found.run_id)
+        show_status(found, target.hints.after(found, run.options if run else Options(), heir), failed_only=failed_only)
     if code := EXIT_CODES.get(found.status):
         raise Exit(code)
 

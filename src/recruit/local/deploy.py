@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import ClientError, WaiterError
 
 from recruit.errors import Problem, Usage
 from recruit.local.sandbox import REGION, Sandbox
@@ -21,9 +21,7 @@ def deploy(sandbox: Sandbox, folder: Path, stack: str, parameters: Mapping[str, 
 
     Unbuilt, because a build is for arm64 Lambda and would not load here. The functions borrow our packages instead.
     """
-    template = folder.absolute() / "template.yaml"
-    if not template.is_file():
-        raise Usage(f"There is no template.yaml in {folder}")
+    template = _template(folder)
     command = [*SAM, "deploy", "--template-file", str(template), "--stack-name", stack, "--region", REGION]
     command += ["--resolve-s3", "--no-confirm-changeset", "--no-fail-on-empty-changeset", "--no-progressbar"]
     command += ["--capabilities", "CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]
@@ -37,7 +35,11 @@ def deploy(sandbox: Sandbox, folder: Path, stack: str, parameters: Mapping[str, 
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
     if done.returncode:
-        raise Problem(f"Stack {stack} did not deploy: {_why(sandbox, stack, done.stderr)}")
+        why = done.stderr.strip().rpartition("Error: ")[2]
+        if "ROLLBACK" in why:  # That is all that sam says when a resource fails.
+            why = _failure(sandbox, stack) or why
+        advice = ". Deploy that recruiter first, as `recruit demo --keep` does" * ("resolve:ssm:/recruit/" in why)
+        raise Problem(f"Stack {stack} did not deploy: {why}{advice}")
 
     described = sandbox.client("cloudformation").describe_stacks(StackName=stack)["Stacks"][0]
     declared = [parameter["ParameterKey"] for parameter in described.get("Parameters", [])]
@@ -48,23 +50,36 @@ def deploy(sandbox: Sandbox, folder: Path, stack: str, parameters: Mapping[str, 
     return {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
 
 
+def delete(sandbox: Sandbox, stack: str) -> None:
+    """Not with `sam delete`, which crashes on a nested application at an http:// endpoint."""
+    stacks = sandbox.client("cloudformation")
+    stack_id = stacks.describe_stacks(StackName=stack)["Stacks"][0]["StackId"]
+    stacks.delete_stack(StackName=stack_id)
+    try:
+        stacks.get_waiter("stack_delete_complete").wait(StackName=stack_id, WaiterConfig={"Delay": 1})
+    except WaiterError as error:
+        raise Problem(f"Stack {stack} was not deleted: {_failure(sandbox, stack_id) or error}") from error
+
+
 def configured_name(folder: Path) -> str:
     try:
-        config = tomllib.loads((folder / "samconfig.toml").read_text(encoding="utf-8"))["default"]
+        config = tomllib.loads(_template(folder).with_name("samconfig.toml").read_text(encoding="utf-8"))["default"]
         sections = (config.get(command, {}).get("parameters", {}) for command in ("deploy", "global"))
         return next(str(section["stack_name"]) for section in sections if "stack_name" in section)
     except (OSError, ValueError, KeyError, StopIteration) as error:
         raise Usage(f"Give --stack-name: there is no stack_name in {folder / 'samconfig.toml'}") from error
 
 
-def _why(sandbox: Sandbox, stack: str, stderr: str) -> str:
-    """When a resource fails, sam says only that the stack rolled back."""
-    said = stderr.strip().rpartition("Error: ")[2]
-    if "ROLLBACK" not in said:
-        return said
+def _template(folder: Path) -> Path:
+    if not (template := folder.absolute() / "template.yaml").is_file():
+        raise Usage(f"There is no template.yaml in {folder}")
+    return template
+
+
+def _failure(sandbox: Sandbox, stack: str) -> str | None:
     try:
         events = sandbox.client("cloudformation").describe_stack_events(StackName=stack)["StackEvents"]
     except ClientError:
-        return said
+        return None
     failed = (event for event in events if event["ResourceStatus"].endswith("FAILED"))
-    return next((f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason')}" for event in failed), said)
+    return next((f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason')}" for event in failed), None)

@@ -10,6 +10,7 @@ from recruit.operate.observer import Observer
 from recruiter import keys
 from recruiter.contract import Subsystem, Summary
 from recruiter.errors import RunError
+from recruiter.ledger import Ledger
 from recruiter.rules.summary import summarise
 from recruiter.store import Store, in_parallel
 
@@ -26,8 +27,16 @@ def newest(store: Store, most: int) -> list[str]:
 
 def latest(store: Store) -> str:
     if not (found := newest(store, 1)):
-        raise Problem("There are no runs yet. Start one: recruit run")
+        raise Problem("There are no runs yet. Start one", "run")
     return found[0]
+
+
+def heir(store: Store, run_id: str) -> str | None:
+    """The newest run along the chain of its resumes."""
+    found = None
+    while successor := Ledger(store, found or run_id).successor():
+        found = successor
+    return found
 
 
 def recent(deployment: Deployment, most: int) -> list[PastRun]:

@@ -53,7 +53,7 @@ class Observer:
         run = ledger.run()
         if run is None:
             if execution is None:
-                raise Problem(f"There is no run {ledger.run_id} in {ledger.store.uri('')}. List them: recruit runs")
+                raise Problem(f"There is no run {ledger.run_id} in {ledger.store.uri('')}. List them", "runs")
             return execution.unrecorded()
         if execution and execution.running:
             return self._so_far(run)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from recruiter.contract import JobReport, Report, Subsystem
+from recruiter.contract import Attempt, JobReport, Report, Subsystem
 from recruiter.errors import some
 
 OVER = ("succeeded", "failed", "discarded", "skipped", "stopped")
@@ -20,6 +20,7 @@ class Line:
     name: str
     answer: Subsystem | None
     jobs: list[JobReport]
+    took: str
 
     @property
     def stage(self) -> int | None:
@@ -28,13 +29,6 @@ class Line:
     @property
     def attempts(self) -> int:
         return sum(job.attempts for job in self.jobs)
-
-    @property
-    def took(self) -> str:
-        ran = [job for job in self.jobs if not job.reused]
-        starts = [job.started_at for job in ran if job.started_at]
-        ends = [job.ended_at for job in ran if job.started_at and job.ended_at]
-        return span(min(starts), max(ends)) if ends else ""
 
 
 @dataclass(frozen=True)
@@ -63,8 +57,23 @@ def lines(report: Report) -> list[Line]:
     for job in report.jobs:
         jobs[job.subsystem].append(job)
     answers = {subsystem.name: subsystem for subsystem in report.subsystems}
-    found = [Line(name, answers.get(name), jobs.get(name, [])) for name in answers.keys() | jobs.keys()]
+    found = [Line(name, answers.get(name), jobs[name], _took(report, jobs[name])) for name in {*answers, *jobs}]
     return sorted(found, key=lambda line: (line.stage is None, line.stage, line.name))
+
+
+def attempts_in(report: Report, job: JobReport) -> list[Attempt]:
+    return [] if is_carried_over(report, job) else job.history
+
+
+def is_carried_over(report: Report, job: JobReport) -> bool:
+    """Whether its attempts are an earlier run's."""
+    return bool(report.resumes and job.started_at and job.started_at < report.started_at)
+
+
+def _took(report: Report, jobs: list[JobReport]) -> str:
+    made = [attempt for job in jobs for attempt in attempts_in(report, job)]
+    ends = [attempt.ended_at for attempt in made if attempt.ended_at]
+    return span(min(attempt.started_at for attempt in made), max(ends)) if ends else ""
 
 
 def stages(report: Report) -> dict[int, list[JobReport]]:

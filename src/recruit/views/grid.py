@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from rich.text import Text
-
 from recruit.operate.history import PastRun
 from recruit.views import digest
 from recruit.views.terminal import STYLES, say, show, status, table, text
@@ -19,6 +17,7 @@ MARKS = {
     "missing": "M",
     "awaited": "?",
 }
+MEANINGS = {"failed": "failed, discarded or stopped"}
 COLUMNS = 20  # Beyond that, the grid goes on below.
 
 
@@ -45,6 +44,7 @@ def show_runs(runs: Sequence[PastRun], gone: Mapping[str, str]) -> None:
     used = {mark for run in runs for mark in run.subsystems.values()}
     if used:
         say()
-        say(Text("  ").join(text(f"{sign} {mark}", "dim") for mark, sign in MARKS.items() if mark in used))
+        legend = (f"{sign} {MEANINGS.get(mark, mark)}" for mark, sign in MARKS.items() if mark in used)
+        say(text("  ".join(legend), "dim"))
     for name, run_id in gone.items():
         say(text(f"{name} is gone", "yellow"), f": it is no longer subscribed. Its last run was {run_id}")

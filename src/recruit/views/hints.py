@@ -1,10 +1,20 @@
-"""The next command to type, aimed where this one was."""
+"""The next command to type, aimed where this one was. Of several, the likeliest comes last."""
 
+import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from recruiter.contract import ABSENT, Report
+from pydantic import JsonValue
+
+from recruit.views import digest
+from recruiter import limits
+from recruiter.contract import ABSENT, Options, Report
 from recruiter.errors import NOT_RESUMABLE, JobError, RunError
+
+Hint = tuple[str, str]
+"""What it is for, and the command."""
+INPUT_SHOWN = 300  # characters
 
 
 @dataclass(frozen=True)
@@ -12,40 +22,83 @@ class Hints:
     flags: tuple[str, ...] = ()
 
     def command(self, name: str, *arguments: str) -> str:
-        if arguments and arguments[0].startswith("-"):  # A run id may begin like an option.
-            return shlex.join(["recruit", name, *self.flags, *arguments[1:], "--", arguments[0]])
         return shlex.join(["recruit", name, *arguments, *self.flags])
 
-    def after(self, report: Report, *, dry_run: bool, successor: str | None) -> list[tuple[str, str]]:
-        """Each as what it is for, and the command."""
+    def on(self, run_id: str, name: str, *options: str) -> str:
+        if run_id.startswith("-"):  # It would pass for an option.
+            return f"{self.command(name, *options)} -- {shlex.quote(run_id)}"
+        return self.command(name, run_id, *options)
+
+    def after(self, report: Report, options: Options, heir: str | None) -> list[Hint]:
+        """`heir` is the newest run along its chain of resumes."""
         if report.status == "running":
-            return [("Follow it", self.command("watch", report.run_id))]
+            return [("Follow it", self.on(report.run_id, "watch"))]
         if report.status in ("succeeded", "planned"):
             return []
-        if successor:
-            return [("It was resumed", self.command("status", successor))]
+        if heir:
+            return [("It was resumed", self.on(heir, "status"))]
         kind = report.error and report.error.type
-        hints = []
-        if kind == RunError.TOO_FEW_APPLICANTS or _miswired(report):
-            hints.append(("Check the wiring", self.command("doctor")))
-        if kind == RunError.RESUME_REFUSED and report.resumes:
-            return [("See the earlier run", self.command("status", report.resumes))]
-        if dry_run or kind in NOT_RESUMABLE:
-            return [*hints, ("Mend it, and start anew", self.command("run"))]
-        if report.status == "partial" and (names := _unfinished_in_final_stages(report)):
-            rerun = [word for name in names for word in ("--rerun", name)]
-            redo = self.command("resume", report.run_id, *rerun)
-            return [*hints, ("Later stages went on without it. Redo it, and them", redo)]
-        return [*hints, ("Run what is missing", self.command("resume", report.run_id))]
+        if report.resumes and kind in (RunError.RESUME_REFUSED, RunError.INVALID_INPUT):
+            return list(self._after_refusal(report.resumes, str(report.error)))
+        wiring = [("Check the wiring", self.command("doctor"))] if _miswired(report) else []
+        if options.dry_run or kind in NOT_RESUMABLE:
+            return [*wiring, ("Mend it, and start anew", self._anew(report, options))]
+        return [*wiring, *self._otherwise(report, options), *self._resuming(report)]
+
+    def _after_refusal(self, earlier: str, why: str) -> Iterator[Hint]:
+        if "There is no run" in why:
+            yield "List the runs", self.command("runs")
+        elif "may still be running" in why:
+            yield "Only if you know that they have ended", self.on(earlier, "resume", "--force")
+            yield "Try again once they have", self.on(earlier, "resume")
+        else:
+            yield "See the earlier run", self.on(earlier, "status")
+
+    def _anew(self, report: Report, options: Options) -> str:
+        """Never a command that would quietly run with another input."""
+        chosen = options.model_dump(exclude_defaults=True)
+        given = limits.encode(report.input | ({"recruit": chosen} if chosen else {})).decode()
+        known = report.subsystems and len(given) <= INPUT_SHOWN
+        return self.command("run", "--input", given if known else "JSON")
+
+    def _otherwise(self, report: Report, options: Options) -> Iterator[Hint]:
+        """The ways out of a failure that a resume may only repeat."""
+        errors = [job.error.type for job in report.jobs if job.error and job.status == "failed"]
+        if JobError.MISSING_PLACEHOLDER in errors:
+            yield "If it is the input that is wrong, start anew", self.command("run", "--input", "JSON")
+        missing = {subsystem.name for subsystem in report.subsystems if subsystem.status == "missing"}
+        changes: dict[str, JsonValue] = {}
+        if missing:
+            changes["expect"] = [name for name in options.expect if name not in missing]
+        if report.status == "failed" and (withdrawn := errors.count(JobError.NO_LONGER_APPLIES)):
+            changes["tolerate"] = withdrawn
+        if changes:
+            given = limits.encode({"recruit": changes}).decode()
+            yield "To go on without whoever is absent", self.on(report.run_id, "resume", "--input", given)
+
+    def _resuming(self, report: Report) -> Iterator[Hint]:
+        refusal = report.aggregate.error.message if report.aggregate and report.aggregate.error else ""
+        if exporters := sorted(set(re.findall(r"^([\w-]+) \(shard \d+\), ", refusal, re.MULTILINE))):
+            yield self._rerun(report, exporters, "Once the worker is mended")
+            if "`rerun`" not in refusal:
+                yield "Or mend the files in place, and only merge again", self.on(report.run_id, "resume")
+        elif report.status == "partial" and (names := _unfinished_in_final_stages(report)):
+            yield self._rerun(report, names, "A later stage has run, so a resume leaves that as it is. Once mended")
+        else:
+            yield "Run what is missing", self.on(report.run_id, "resume")
+
+    def _rerun(self, report: Report, names: list[str], when: str) -> Hint:
+        jobs = digest.count(sum(job.subsystem in names for job in report.jobs), "job")
+        purpose = f"{when}, redo {', '.join(names)} in full ({jobs}, succeeded or not) and every later stage"
+        return purpose, self.on(report.run_id, "resume", *(word for name in names for word in ("--rerun", name)))
 
 
 def _unfinished_in_final_stages(report: Report) -> list[str]:
-    """A plain resume would leave these as they are."""
     last = max((job.stage for job in report.jobs), default=0)
-    return sorted({job.subsystem for job in report.jobs if job.status != "succeeded" and job.stage < last})
+    return sorted({job.subsystem for job in report.jobs if job.status == "skipped" or (job.error and job.stage < last)})
 
 
 def _miswired(report: Report) -> bool:
-    return any(subsystem.status in ABSENT for subsystem in report.subsystems) or any(
-        job.error and job.error.type == JobError.WORKER_UNREACHABLE for job in report.jobs
-    )
+    errors = {error.type for error in (report.error, *(job.error for job in report.jobs)) if error}
+    absent = any(subsystem.status in ABSENT for subsystem in report.subsystems)
+    return absent or not errors.isdisjoint({RunError.TOO_FEW_APPLICANTS, JobError.WORKER_UNREACHABLE})

@@ -67,7 +67,7 @@ def _lines(report: Report) -> Iterator[tuple[object, Text, bool]]:
         yield "roll call", _roll_call(report), all(subsystem.status != "awaited" for subsystem in report.subsystems)
     yield from ((attempt, line, True) for attempt, line in _errors(report))
     for stage, jobs in digest.stages(report).items():
-        if any(job.status not in ("pending", "skipped") for job in jobs):
+        if report.status != "planned" and any(job.status not in ("pending", "skipped") for job in jobs):
             yield stage, text(f"Stage {stage}: ") + _stage(jobs), all(job.status in digest.OVER for job in jobs)
 
 
@@ -85,7 +85,7 @@ def _stage(jobs: Sequence[JobReport]) -> Text:
 
 
 def _errors(report: Report) -> Iterator[tuple[object, Text]]:
-    failed = [(job, attempt) for job in report.jobs if not job.reused for attempt in job.history if attempt.error]
+    failed = [(job, attempt) for job in report.jobs for attempt in digest.attempts_in(report, job) if attempt.error]
     for job, attempt in sorted(failed, key=lambda pair: pair[1].ended_at or pair[1].started_at):
         headline = limits.clip(" ".join(str(attempt.error).split()), 150)
         line = text(f"{job.subsystem}[{job.shard}] attempt {attempt.number}: ") + text(headline, "red")

@@ -64,7 +64,8 @@ def _troubles(report: Report, failed_only: bool) -> None:
         job = trouble.first
         say()
         alike = f" ({len(trouble.jobs):,} jobs alike; this is shard {job.shard})" if len(trouble.jobs) > 1 else ""
-        say(text(f"{job.subsystem}[{trouble.shards}] ", "bold"), status(job.status), alike)
+        earlier = " in an earlier run" if digest.is_carried_over(report, job) else ""
+        say(text(f"{job.subsystem}[{trouble.shards}] ", "bold"), status(job.status), earlier, alike)
         for attempt in job.history:
             label = f"  attempt {attempt.number}, {digest.moment(attempt.started_at)}: "
             if attempt.error:

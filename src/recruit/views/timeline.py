@@ -32,7 +32,7 @@ class Lane:
 
 class Timeline:
     def __init__(self, report: Report) -> None:
-        self._start = report.started_at
+        self._report, self._start = report, report.started_at
         seen = [attempt.ended_at or attempt.started_at for job in report.jobs for attempt in job.history]
         self._end = datetime.now(UTC) if report.status == "running" else report.ended_at or max([self._start, *seen])
         self._seconds = max((self._end - self._start).total_seconds(), 0.001)
@@ -56,9 +56,7 @@ class Timeline:
 
     def _bars(self, line: digest.Line, rows: int) -> Iterator[Bar]:
         for job in line.jobs:
-            for attempt in job.history:
-                if attempt.started_at < self._start:  # An earlier run's.
-                    continue
+            for attempt in digest.attempts_in(self._report, job):
                 unfinished = "running" if job.status in ("running", "queued") else "stopped"
                 status = "failed" if attempt.error else "succeeded" if attempt.ended_at else unfinished
                 end = attempt.ended_at or self._end

@@ -104,7 +104,7 @@ def _renew(part: Part, offer: Part | None, run: Run, *, redo: bool) -> Part:
 
 
 def _too_late(part: Part, shard: int) -> JobReport:
-    advice = f"Applied after stage {part.stage} was final. To run it, resume with rerun: {part.subsystem}"
+    advice = f"Applied when the run was past stage {part.stage}. To run it, resume with rerun: {part.subsystem}"
     return part.job(shard, "skipped", failure(JobError.STAGE_FINAL, advice))
 
 

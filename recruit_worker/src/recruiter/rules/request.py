@@ -1,5 +1,7 @@
 """What a run was asked to do, from the execution's input."""
 
+import contextlib
+
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from recruiter import limits
@@ -37,6 +39,15 @@ def parse(execution_input: JsonValue) -> tuple[JsonObject, Options]:
     return payload, options
 
 
+def salvage(execution_input: JsonValue) -> Options:
+    """Of an input that is refused, only the run that it meant to resume, so that the advice is not to start anew."""
+    match execution_input:
+        case {"recruit": {"resume": str(run_id)}}:
+            with contextlib.suppress(ValidationError):
+                return Options(resume=run_id)
+    return Options()
+
+
 def inherit(payload: JsonObject, options: Options, earlier: Run, *, planned: bool) -> tuple[JsonObject, Options]:
     """A resume has the earlier run's input, and its options unless given again.
 
@@ -45,7 +56,9 @@ def inherit(payload: JsonObject, options: Options, earlier: Run, *, planned: boo
     if payload and payload != earlier.input:
         same = {key for key in payload.keys() & earlier.input.keys() if payload[key] == earlier.input[key]}
         differing = ", ".join(sorted((payload | earlier.input).keys() - same))
-        raise _invalid(f"input: a resume keeps the input of {earlier.run_id}, so give none (got other {differing})")
+        raise _invalid(
+            f"input: a resume keeps the input of {earlier.run_id}, so give none (it differs in: {differing})"
+        )
     spent = {"force", "rerun"} if planned else {"force"}
     return earlier.input, Options(**earlier.options.model_dump(exclude=spent) | options.model_dump(exclude_unset=True))
 

@@ -23,6 +23,7 @@ def open_run(recruiter: Recruiter, event: Event) -> Reply:
         execution_arn=event.execution_arn,
         started_at=event.started_at,
         first_started_at=event.started_at,
+        options=request.salvage(event.input),
     )
     try:
         payload, options = request.parse(event.input)

@@ -27,7 +27,8 @@ def lineage(store: Store, run_id: str) -> Chain:
         raise _refused(f"There is no run {run_id} in {store.uri('')}")
     if run.refusal or run.options.dry_run:
         why = f"never began ({run.refusal.type})" if run.refusal else "was a dry run"
-        raise _refused(f"Run {run_id} {why}, so there is nothing to finish")
+        instead = f". It was meant to resume {run.options.resume}" if run.options.resume else ""
+        raise _refused(f"Run {run_id} {why}, so there is nothing to finish{instead}")
     before = lineage(store, run.options.resume) if run.options.resume and not ledger.plan() else []
     return [*before, (ledger, run)]
 
@@ -114,7 +115,9 @@ def _successions(run: Run, chain: Chain) -> list[tuple[Ledger, str]]:
 
 def _check_successor(ledger: Ledger, successor: str, heir: str) -> None:
     if successor != heir:
-        raise _refused(f"Run {ledger.run_id} was already resumed by {successor}. Resume that one instead")
+        raise _refused(
+            f"Run {ledger.run_id} was already resumed by {successor}. If that is unfinished, resume it instead"
+        )
 
 
 def _refused(message: str) -> Refusal:
