@@ -40,8 +40,8 @@ def test_the_handler_writes_a_table_of_each_kind_and_returns_the_manifest(world)
         "rows": 2,
         "columns": ["_subsystem", "ID", "Name", "note"],
         "sources": [
-            {"subsystem": "a", "shard": 0, "uri": "s3://team/a.csv", "rows": 1},
-            {"subsystem": "b", "shard": 0, "uri": "s3://team/b.jsonl", "rows": 1},
+            {"subsystem": "a", "shard": 0, "uri": "s3://team/a.csv", "rows": 1, "header_line": 1},
+            {"subsystem": "b", "shard": 0, "uri": "s3://team/b.jsonl", "rows": 1, "header_line": None},
         ],
     }
 
