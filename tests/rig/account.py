@@ -137,6 +137,11 @@ class CloudAccount(Account):
             self._empty_buckets()  # A stack cannot delete a bucket that holds anything.
             if not self.delete(stack):
                 left.append(stack)
+        for page in list(self["cloudformation"].get_paginator("describe_stacks").paginate()):
+            for stack in (stack["StackName"] for stack in page["Stacks"]):
+                # A failed deploy can leave a nested stack without its parent.
+                if stack.startswith(f"{self.prefix}-") and stack not in left and not self.delete(stack):
+                    left.append(stack)
         for bucket in self._empty_buckets():
             self["s3"].delete_bucket(Bucket=bucket)
         assert not left, f"Delete these stacks yourself: {left}"
