@@ -68,12 +68,22 @@ def test_a_refusal_never_leads_to_a_run_with_an_empty_input(world, options, comm
     ("message", "last"),
     [
         ("a (shard 0), s3://team/a.csv: line 3 has 1 field", ["resume", "run-0"]),
+        ("9 exports are bad, from a, b:\na (shard 0), `rerun`", ["resume", "run-0", "--rerun", "a", "--rerun", "b"]),
         ("a (shard 0), exports[0].uri: Mend the worker, then resume with `rerun`", ["resume", "run-0", "--rerun", "a"]),
     ],
 )
 def test_a_bad_file_needs_a_resume_and_a_bad_entry_a_rerun(world, message, last):
     world.run({"a": applies()}, aggregator_fails=True)
     assert hints(world, aggregate=Aggregate(error=Failure(type="BadExport", message=message)))[-1] == last
+
+
+def test_a_refused_resume_is_tried_again_with_its_options(world):
+    world.run({"a": applies()}, ["fail"])
+    world.resume({"a": applies()}, dry_run=True, tolerate=1)
+    refusal = Failure(type="Recruit.ResumeRefused", message="Attempts of run-0 may still be running")
+    forced, again = hints(world, status="failed", error=refusal)
+    assert again == ["resume", "run-0", "--dry-run", "--input", '{"recruit":{"tolerate":1}}']
+    assert sorted(forced) == sorted([*again, "--force"])
 
 
 def test_a_run_id_that_begins_like_an_option_comes_last():

@@ -132,6 +132,7 @@ def test_after_a_bad_export_is_mended_only_the_merge_is_repeated(rig):
     assert failed.ending == "Recruit.AggregationFailed"
     assert all(words in failed.report["aggregate"]["error"]["message"] for words in (key, "line 3"))
     assert rig.keys(f"tables/{failed.id}/") == []
+    assert f"recruit resume {failed.id} --rerun a" in rig.recruit("status", failed.id).stdout
 
     export("品名,数\r\n緑茶,001\r\n湯のみ,2\r\n")
     run = resume(rig, failed, a=role)

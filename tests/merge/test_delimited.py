@@ -190,9 +190,16 @@ def test_one_merge_names_every_bad_file(world):
     with pytest.raises(BadExport) as refusal:
         world.merge()
     headline, *faults = str(refusal.value).splitlines()
-    assert headline == "3 files are bad:"
+    assert headline == "3 exports are bad, from a, b:"
     assert [re.search(r"team/(\w+)", fault)[1] for fault in faults] == ["ragged", "absent", "twice"]
     assert world.traces() == []
+
+
+def test_many_bad_files_of_one_subsystem_do_not_hide_anothers(world):
+    world.job("a", *(world.file(f"{number}.csv", "x,X\n") for number in range(30)))
+    world.job("z", world.file("z.csv", "x,X\n"))
+    with pytest.raises(BadExport, match=r"^31 exports are bad, from a, z:\na .*\nz "):
+        world.merge()
 
 
 def test_skip_rows_counts_lines_whatever_is_on_them(world):

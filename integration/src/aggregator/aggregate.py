@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from aggregator import exports, latest
 from aggregator.contract import Aggregation, Job, Jobs, Latest, Manifest
+from aggregator.errors import Faults
 from aggregator.limits import Deadline
 from aggregator.merge import merge
 from aggregator.objects import split_uri
@@ -35,7 +36,11 @@ def _sources(s3: "S3Client", run: Aggregation, deadline: Deadline) -> list[expor
         return exports.sources_of(job, job.result if job.result_inlined else _read_json(s3, job.result_uri))
 
     jobs = sorted(Jobs.model_validate(_read_json(s3, run.jobs_uri)).jobs, key=lambda job: (job.subsystem, job.shard))
-    return exports.checked(chain.from_iterable(map_ahead(listed_by, jobs)), run.bucket)
+    faults = Faults()
+    listed = filter(None, map_ahead(faults.or_none(listed_by), jobs))
+    sources = exports.checked(chain.from_iterable(listed), run.bucket)
+    faults.refuse_if_any()
+    return sources
 
 
 def _read_json(s3: "S3Client", uri: str) -> object:

@@ -2,7 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, groupby, islice, zip_longest
 from typing import TypeVar
+
+from aws_lambda_powertools import Logger
+
+logger = Logger()
+_SHOWN, _LOGGED = 10, 500  # A log event holds 256 KB.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,7 +23,7 @@ class TooMuchData(Exception):
 
 
 class Faults:
-    """Collects the first fault of each file, so that sixty teams need not mend theirs one resume at a time."""
+    """Collects the first fault of each export, whose message begins with its subsystem, to refuse them all at once."""
 
     def __init__(self) -> None:
         self._messages: list[str] = []
@@ -38,8 +44,15 @@ class Faults:
         return attempt
 
     def refuse_if_any(self) -> None:
-        if count := len(self._messages):
-            raise BadExport("\n".join([f"{count} files are bad:"] * (count > 1) + sorted(self._messages)))
+        """The report clips a long message, so it names every subsystem first, and then one fault of each."""
+        messages = sorted(self._messages)
+        if len(messages) > 1:
+            logger.error("Bad exports", faults=messages[:_LOGGED])
+            by_subsystem = {name: list(own) for name, own in groupby(messages, key=lambda text: text.split()[0])}
+            in_turns = filter(None, chain.from_iterable(zip_longest(*by_subsystem.values())))
+            messages = [f"{len(messages)} exports are bad, from {', '.join(by_subsystem)}:", *islice(in_turns, _SHOWN)]
+        if messages:
+            raise BadExport("\n".join(messages))
 
 
 def excerpt(value: object) -> str:
