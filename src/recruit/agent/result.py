@@ -9,6 +9,7 @@ from pydantic_core import from_json
 from recruit.agent.errors import Failed
 from recruiter import limits
 from recruiter.errors import JobError
+from recruiter.rules import nesting
 
 # The limit is on compact JSON. This leaves room for a file's indentation and \u escapes.
 FILE_BYTES = 8 * limits.RESULT_BYTES
@@ -30,15 +31,9 @@ def read_result(path: Path) -> JsonValue:
         raise _invalid(str(error)) from error
     if (size := len(limits.encode(result))) > limits.RESULT_BYTES:
         raise _too_large(size)
-    if _depth(result) > DEPTH:
+    if nesting.depth(result) > DEPTH:
         raise _invalid(f"it is nested more than {DEPTH} levels deep")
     return result
-
-
-def _depth(value: JsonValue) -> int:
-    if not isinstance(value, dict | list):
-        return 0
-    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _invalid(reason: str) -> Failed:
