@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from aggregator import exports, latest
 from aggregator.contract import Aggregation, Job, Jobs, Latest, Manifest
-from aggregator.errors import Faults
+from aggregator.faults import Faults
 from aggregator.limits import Deadline
 from aggregator.merge import merge
 from aggregator.objects import split_uri

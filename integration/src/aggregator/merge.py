@@ -14,8 +14,8 @@ from aggregator import limits
 from aggregator.columns import Columns, identity_of
 from aggregator.contract import MergedTable, SourceRows
 from aggregator.delimited import Delimited
-from aggregator.errors import Faults
 from aggregator.exports import Source
+from aggregator.faults import Faults
 from aggregator.jsonl import JsonLines
 from aggregator.limits import Deadline
 from aggregator.objects import S3Object
