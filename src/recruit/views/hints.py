@@ -40,15 +40,15 @@ class Hints:
         if heir:
             return [("It was resumed", self.on(heir, "status"))]
         kind = report.error and report.error.type
-        if report.resumes and kind in (RunError.RESUME_REFUSED, RunError.INVALID_INPUT):
-            return list(self._after_refusal(report.resumes, options, str(report.error)))
+        if options.resume and kind in (RunError.RESUME_REFUSED, RunError.INVALID_INPUT):
+            return list(self._after_refusal(options, str(report.error)))
         wiring = [("Check the wiring", self.command("doctor"))] if _miswired(report) else []
         if options.dry_run or kind in NOT_RESUMABLE:
             again = self._resume_again(options) if options.resume else self._anew(report, options)
             return [*wiring, ("Mend it, and try again", again)]
         return [*wiring, *self._otherwise(report, options), *self._resuming(report)]
 
-    def _after_refusal(self, earlier: str, options: Options, why: str) -> Iterator[Hint]:
+    def _after_refusal(self, options: Options, why: str) -> Iterator[Hint]:
         if "There is no run" in why:
             yield "List the runs", self.command("runs")
         elif "may still be running" in why:
@@ -58,7 +58,7 @@ class Hints:
             )
             yield "Try again once they have", self._resume_again(options)
         else:
-            yield "See the earlier run", self.on(earlier, "status")
+            yield "See the earlier run", self.on(str(options.resume), "status")
 
     def _resume_again(self, options: Options) -> str:
         """With all that it was given: a dry run must not come back as a real one."""
