@@ -1,7 +1,6 @@
 """AWS as an agent sees it: moto's S3 and SQS, and a fake for task tokens."""
 
 import json
-import time
 import uuid
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
@@ -13,16 +12,10 @@ from botocore.exceptions import ClientError
 from recruiter.commands import Order, Receipt
 from recruiter.contract import Job, Shard
 from recruiter.store import Store
+from tests.polling import waiter
 
 BUCKET = "recruit-bucket"
-
-
-def eventually(check, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not (value := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return value
+eventually = waiter(patience=20, pause=0.02)
 
 
 def running(pid):

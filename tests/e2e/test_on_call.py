@@ -6,16 +6,15 @@ import pty
 import shlex
 import signal
 import subprocess
-import sys
 
 import pytest
 
-from tests.rig.account import eventually
+from tests.rig.account import RECRUIT, eventually
 from tests.rig.runs import Run
 
 
 def popen(rig, *arguments, **options):
-    command = [sys.executable, "-m", "recruit", "--recruiter", rig.name, *arguments]
+    command = [*RECRUIT, "--recruiter", rig.name, *arguments]
     return subprocess.Popen(command, **{"env": rig.account.env} | options)
 
 

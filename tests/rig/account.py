@@ -7,7 +7,6 @@ import secrets
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import boto3
@@ -15,19 +14,11 @@ import boto3
 from recruit.errors import Problem
 from recruit.local.deploy import SAM, deploy
 from recruit.local.sandbox import EMULATOR, Sandbox
+from tests.polling import waiter
 
 ROOT = Path(__file__).parents[2]
-PATIENCE_SECONDS = 240
-
-
-def eventually(look, seconds=PATIENCE_SECONDS):
-    """Poll until it gives something true."""
-    deadline = time.monotonic() + seconds
-    while not (seen := look()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"Nothing came of {look.__qualname__} in {seconds} s")
-        time.sleep(0.1)
-    return seen
+RECRUIT = [sys.executable, "-m", "recruit"]
+eventually = waiter(patience=240, pause=0.1)
 
 
 class Account:
@@ -46,7 +37,7 @@ class Account:
 
     def recruit(self, *arguments, **options):
         """The command, as a user runs it."""
-        command = [sys.executable, "-m", "recruit", *map(str, arguments)]
+        command = [*RECRUIT, *map(str, arguments)]
         return subprocess.run(command, **{"env": self.env, "capture_output": True, "text": True} | options)
 
     def delete(self, stack):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recruiter.store import in_parallel
-from tests.rig.account import eventually
+from tests.rig.account import RECRUIT, eventually
 from tests.rig.runs import Recruiter, new_id
 
 COMMAND = Path(__file__).with_name("stack") / "src/command.py"
@@ -88,16 +88,7 @@ class Rig(Recruiter):
 
     def start_agent(self, *arguments, slots=2, command=None, queue=None):
         command = command or [sys.executable, "-S", str(COMMAND), str(self.folder), *arguments]
-        line = [
-            sys.executable,
-            "-m",
-            "recruit",
-            "agent",
-            "--queue",
-            queue or self.outputs["Queue"],
-            "--slots",
-            str(slots),
-        ]
+        line = [*RECRUIT, "agent", "--queue", queue or self.outputs["Queue"], "--slots", str(slots)]
         with (self.folder / "agents.log").open("ab") as log:
             return subprocess.Popen([*line, "--", *command], env=self.account.env, stdout=log, stderr=log)
 

@@ -2,29 +2,17 @@
 
 import io
 import json
-import time
 import uuid
 import zipfile
 from functools import cached_property
 
 from botocore.exceptions import ClientError
 
+from tests.polling import poll, waiter
+
 DEADLINE_SECONDS = 60
 EVERYTHING = {"Effect": "Allow", "Action": "*", "Resource": "*"}
-
-
-def poll(look, seconds):
-    """The first true thing that `look` sees, or its last answer."""
-    deadline = time.monotonic() + seconds
-    while not (seen := look()) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return seen
-
-
-def until(look):
-    if not (seen := poll(look, DEADLINE_SECONDS)):
-        raise TimeoutError(f"Still {seen!r} after {DEADLINE_SECONDS} s")
-    return seen
+until = waiter(patience=DEADLINE_SECONDS, pause=0.05)
 
 
 def unique():

@@ -7,7 +7,8 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.sandbox.cloud import EVERYTHING, flow, policy, poll, reply_to, task, unique, until
+from tests.polling import poll
+from tests.sandbox.cloud import EVERYTHING, flow, policy, reply_to, task, unique, until
 
 
 class Probe(NamedTuple):

@@ -9,7 +9,8 @@ import pytest
 
 from recruit.errors import Problem
 from recruit.local.sandbox import REGION, Sandbox
-from tests.sandbox.cloud import DEADLINE_SECONDS, Cloud, poll, until
+from tests.polling import poll
+from tests.sandbox.cloud import DEADLINE_SECONDS, Cloud, until
 
 
 @pytest.fixture(scope="module")
