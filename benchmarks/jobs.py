@@ -3,12 +3,14 @@
 import contextlib
 import json
 import subprocess
-import sys
+from collections.abc import Iterator
 from statistics import median
+
+import psutil
 
 from benchmarks import command_line
 from benchmarks.bench import Bench, Lines, Measured, peak_megabytes
-from tests.rig.account import SandboxAccount
+from tests.rig.account import RECRUIT, SandboxAccount
 
 AGENTS, SLOTS = 4, 5
 
@@ -41,17 +43,35 @@ def large_results(account: SandboxAccount) -> Lines:
 def commands(account: SandboxAccount) -> Lines:
     bench = Bench(account, "commands")
     bench.enlist({"sleep": bench.command | {"Shards": 100}})
-    agent = [sys.executable, "-m", "recruit", "agent", "--queue", bench.arns["Queue"], "--slots", str(SLOTS)]
     with contextlib.ExitStack() as stack:
         for _ in range(AGENTS):
-            process = subprocess.Popen([*agent, "--", "sleep", "1"], env=account.env, stderr=subprocess.DEVNULL)
-            stack.enter_context(process)
-            stack.callback(process.kill)
+            stack.enter_context(_agent(bench, ["sleep", "1"]))
         for _ in range(2):
             bench.run()
         seconds = median(bench.run().seconds for _ in range(5))
     yield f"100 one-second commands, {AGENTS} agents of {SLOTS} slots", f"{seconds:.1f} s for the whole run, warm"
     bench.chill()
+
+
+def loud_command(account: SandboxAccount) -> Lines:
+    bench = Bench(account, "loud")
+    bench.enlist({"loud": bench.command})
+    command = ["head", "-c", "{input.bytes}", "/dev/zero"]
+    with _agent(bench, command) as agent:
+        for label, size in (("1 kB", 1000), ("1 GB", 10**9)):
+            seconds, peak = bench.run({"bytes": size}).seconds, peak_megabytes(psutil.Process(agent.pid))
+            yield f"A command that prints {label}", f"{seconds:.1f} s, the agent's peak memory {peak} MB"
+    bench.chill()
+
+
+@contextlib.contextmanager
+def _agent(bench: Bench, command: list[str]) -> Iterator[subprocess.Popen[bytes]]:
+    line = [*RECRUIT, "agent", "--queue", bench.arns["Queue"], "--slots", str(SLOTS), "--", *command]
+    with subprocess.Popen(line, env=bench.account.env, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def _scale(measured: Measured) -> Lines:

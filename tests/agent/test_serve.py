@@ -36,7 +36,7 @@ def start(world, tmp_path, monkeypatch):
     agents = []
     with gateway(world) as url, Path("log").open("w") as log:
 
-        def start(script, arn=world.arn, key="testing"):
+        def start(script, arn=world.arn, key="testing", log=log):
             env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "AWS_EC2_METADATA_DISABLED": "true"}
             env |= {"AWS_ENDPOINT_URL": url, "AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": key}
             argv = [sys.executable, "-c", MAIN, arn, script]
@@ -112,6 +112,13 @@ def test_a_frozen_agent_s_commands_are_killed(world, start):
     world.tokens.open.clear()
     agent.send_signal(signal.SIGCONT)
     assert eventually(lambda: world.receipt(order)).error.type in {"AgentCutOff", "Stopped"}
+
+
+def test_it_outlives_a_command_that_prints_a_gigabyte(world, start):
+    order = world.order()
+    agent = start("head -c 1000000000 /dev/zero >&2; printf end >&2; exit 99", log=subprocess.DEVNULL)
+    error = eventually(lambda: world.receipt(order), seconds=120).error
+    assert (error.exit_code, error.stderr_tail[-3:], agent.poll()) == (99, "end", None)
 
 
 def test_it_does_not_go_on_without_its_watchdog(start):

@@ -35,6 +35,15 @@ def anchor(heading):
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
+def unknown_options(line):
+    """Of the words after `recruit`. An unknown command is a KeyError."""
+    command, words = typer.main.get_command(app), line.split()
+    while hasattr(command, "commands") and words and not words[0].startswith("-"):
+        command = command.commands[words.pop(0)]
+    known = {"--help"} | {flag for parameter in command.params for flag in parameter.opts}
+    return set(re.findall(r"--[a-z-]+", line)) - known
+
+
 @each_page
 def test_every_link_leads_somewhere(page):
     links = [token.attrs.get("href") or token.attrs.get("src") for token in inline(page) if token.attrs]
@@ -48,11 +57,13 @@ def test_every_link_leads_somewhere(page):
 def test_every_recruit_command_exists_with_its_options(page):
     code = [token.content for token in (*tokens(page), *inline(page)) if token.type in ("fence", "code_inline")]
     for line in re.findall(r"^recruit (.*?)(?: -- | +#|$)", "\n".join(code), re.MULTILINE):
-        command, words = typer.main.get_command(app), line.split()
-        while hasattr(command, "commands") and words and not words[0].startswith("-"):
-            command = command.commands[words.pop(0)]
-        known = {"--help"} | {flag for parameter in command.params for flag in parameter.opts}
-        assert set(re.findall(r"--[a-z-]+", line)) <= known, line
+        assert unknown_options(line) == set(), line
+
+
+def test_the_systemd_unit_starts_the_agent_with_options_that_it_has():
+    unit = (ROOT / "examples/recruit-agent.service").read_text().replace("\\\n", "")
+    (line,) = re.findall(r"^ExecStart=\S*/recruit (agent .*?) -- ", unit, re.MULTILINE)
+    assert unknown_options(line) == set()
 
 
 @each_page
