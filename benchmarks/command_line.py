@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 
 from benchmarks.bench import Bench, Lines
-from recruiter.storage import keys
+from recruiter.store import keys
 from tests.rig.account import RECRUIT, SandboxAccount
 
 DAYS = 365

@@ -4,7 +4,7 @@ from statistics import median
 
 from benchmarks import cost
 from benchmarks.bench import Bench, Lines
-from recruiter.rules.roll_call import entry_prefix
+from recruiter.recruiting.roll_call import entry_prefix
 from tests.rig.account import SandboxAccount, eventually
 
 ROUNDS = 9

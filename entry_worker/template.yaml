@@ -78,6 +78,11 @@ Parameters:
     Default: stop
     AllowedValues: [stop, discard]
     Description: With discard, a job that has failed for good is dropped, and the run goes on.
+  RunOnce:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: With true, a finished job is redone only if rerun names it, and side runs are declined unless only names it.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -113,6 +118,7 @@ Resources:
           MAX_ATTEMPTS: !Ref MaxAttempts
           TIMEOUT_SECONDS: !Ref TimeoutSeconds
           ON_FAILURE: !Ref OnFailure
+          RUN_ONCE: !Ref RunOnce
 
   LogGroup:
     Type: AWS::Logs::LogGroup

@@ -27,6 +27,7 @@ DEFAULTS: Json = {
     "max_attempts": 1,
     "timeout_seconds": 3600,
     "on_failure": "stop",
+    "run_once": False,
     "params": {},
 }
 # Throttled, waking up, or Lambda's own fault. These share their statuses with lasting errors.
@@ -87,6 +88,7 @@ def read_terms(settings: Mapping[str, str]) -> Json:
         "needs": settings["NEEDS"].replace(",", " ").split(),
         "max_concurrency": number(settings["MAX_CONCURRENCY"]) or None,
         "on_failure": settings["ON_FAILURE"],
+        "run_once": settings["RUN_ONCE"] == "true",
     }
 
 

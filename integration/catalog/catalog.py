@@ -11,11 +11,11 @@ from aws_lambda_powertools import Logger
 from botocore.exceptions import ClientError
 
 from recruiter.contract import Summary
-from recruiter.rules import nightly
-from recruiter.storage import keys
-from recruiter.storage.nights import Nights
-from recruiter.storage.published import Published
-from recruiter.storage.store import CLIENT_CONFIG, Store, error_code, retried
+from recruiter.dates import nightly
+from recruiter.dates.nights import Nights
+from recruiter.dates.published import Published
+from recruiter.store import keys
+from recruiter.store.bucket import CLIENT_CONFIG, Store, error_code, retried
 
 if TYPE_CHECKING:
     from mypy_boto3_glue import GlueClient

@@ -18,9 +18,9 @@ from botocore.exceptions import ClientError
 
 from recruiter.contract.errors import some
 from recruiter.contract.limits import clip
-from recruiter.rules.accounts import account_of
-from recruiter.rules.roll_call import subscribed_functions
-from recruiter.storage.store import error_code
+from recruiter.recruiting.accounts import account_of
+from recruiter.recruiting.roll_call import subscribed_functions
+from recruiter.store.bucket import error_code
 
 if TYPE_CHECKING:
     from mypy_boto3_cloudformation import CloudFormationClient

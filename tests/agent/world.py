@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError, EndpointConnectionError
 
 from recruiter.contract import Job, Shard
 from recruiter.contract.commands import Order, Receipt
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 from tests.polling import waiter
 
 BUCKET = "recruit-bucket"

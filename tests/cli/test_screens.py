@@ -15,8 +15,8 @@ from recruit.views.hints import Hints
 from recruit.views.status import show_status
 from recruit.views.terminal import out
 from recruiter.contract import Failure, Options
-from recruiter.rules.summary import summarise
-from recruiter.storage.snapshot import Snapshot
+from recruiter.reporting.snapshot import Snapshot
+from recruiter.reporting.summary import summarise
 from tests.rules.world import applies
 
 TENANTS = {

@@ -11,7 +11,7 @@ import subprocess
 import psutil
 import pytest
 
-from recruiter.rules.roll_call import entry_prefix
+from recruiter.recruiting.roll_call import entry_prefix
 from tests.rig.account import eventually
 from tests.rig.runs import Run
 

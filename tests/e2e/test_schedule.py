@@ -13,7 +13,7 @@ from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruit.operate.doctor import Doctor
 from recruiter.aws import Clock
-from recruiter.storage.standing import Pause, StandingOrders
+from recruiter.dates.standing import Pause, StandingOrders
 from tests.rig import slots
 from tests.rig.account import SandboxAccount, eventually
 from tests.rig.inbox import Inbox

@@ -16,8 +16,8 @@ from recruit.operate.observer import Observer
 from recruit.views.page import render
 from recruiter.contract import Answer, Publication, Report, Summary
 from recruiter.contract.commands import Pickup, Receipt
-from recruiter.records import Ended, Jobs, Link, Outcome, Run, Start
-from recruiter.storage.version1 import Plan, Roster
+from recruiter.store.records import Ended, Jobs, Link, Outcome, Run, Start
+from recruiter.store.version1 import Plan, Roster
 from tests.rules.world import World, applies
 
 BUCKET = "v1-nightly-recruiter-76550a52-b6f-bucket-afa202682dd24"

@@ -14,9 +14,9 @@ from aggregator.contract import Manifest
 from recruit.operate import dates, history, tables
 from recruit.operate.deployment import Deployment
 from recruit.operate.observer import Observer
-from recruiter import records
 from recruiter.contract import Answer, Publication, Report, Summary
 from recruiter.contract.commands import Output, Pickup, Receipt
+from recruiter.store import records
 from tests.rules.world import World, applies
 
 BUCKET = "v2-nightly-recruiter-9692f6df-cb8-bucket-6569297beac9f"

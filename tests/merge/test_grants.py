@@ -1,7 +1,7 @@
 import pytest
 
 from aggregator import grants
-from recruiter.rules.accounts import Trust
+from recruiter.recruiting.accounts import Trust
 
 TEAM = "111111111111"
 REFUSED = "User: role is not authorized to perform: s3:GetObject on resource: key because no {} allows the action"

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import settings
 
 from recruiter.contract import Attempt, Failure, JobSettings, Options
-from recruiter.records import Roster, RosterLine, Run
-from recruiter.rules.plan import Past, make_plan
+from recruiter.planning.plan import Past, make_plan
+from recruiter.store.records import Roster, RosterLine, Run
 
 PLACE = "us-east-1:123456789012"
 MACHINE = f"arn:aws:states:{PLACE}:stateMachine:recruiter"

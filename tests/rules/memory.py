@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from botocore.exceptions import ClientError
 
-from recruiter.rules.dispatch import Seat
+from recruiter.scheduling.dispatch import Seat
 from tests.rules.build import function_arn
 
 FUNCTION_TIMEOUT = 30

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recruiter.contract import Options
-from recruiter.rules import roll_call
-from recruiter.rules.accounts import Trust, account_of, function_of
-from recruiter.rules.task_errors import Caught
+from recruiter.recruiting import roll_call
+from recruiter.recruiting.accounts import Trust, account_of, function_of
+from recruiter.workers.task_errors import Caught
 from tests.rules.build import MACHINE, function_arn, seeded
 from tests.rules.world import DECLINE, SILENT, World, applies
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from recruiter.contract import limits
 from recruiter.contract.errors import JobError, failure, foreign_failure
-from recruiter.records import Outcome, Start, StoredResult
-from recruiter.rules.attempts import after_failure, back_off_seconds, next_attempt, sum_up
-from recruiter.rules.verdict import close
+from recruiter.planning.verdict import close
+from recruiter.store.attempts import after_failure, back_off_seconds, next_attempt, sum_up
+from recruiter.store.records import Outcome, Start, StoredResult
 from tests.rules.build import BOOM, START, a_plan, a_run, after, applicant, seeded
 
 [STOPS, DISCARDS] = a_plan(

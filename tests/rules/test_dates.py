@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from recruiter.contract.errors import RunError
-from recruiter.storage.standing import Pause
+from recruiter.dates.standing import Pause
 from tests.rules.build import START, a_run
 from tests.rules.world import SILENT, World, applies
 

@@ -12,9 +12,9 @@ from aggregator.aggregate import ToMerge
 from recruiter import handlers
 from recruiter.contract import limits
 from recruiter.contract.commands import Order
-from recruiter.rules.task_errors import NEVER_STARTED
-from recruiter.steps import lanes
+from recruiter.scheduling import lanes
 from recruiter.workers import WORKERS
+from recruiter.workers.task_errors import NEVER_STARTED
 from tests.rules.states import DEFINITION, follow
 
 PARENT = DEFINITION["States"]

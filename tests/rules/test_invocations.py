@@ -3,9 +3,9 @@ import json
 import pytest
 
 from recruiter.contract import limits
-from recruiter.records import Outcome
-from recruiter.rules import attempts
-from recruiter.rules.task_errors import Caught
+from recruiter.store import attempts
+from recruiter.store.records import Outcome
+from recruiter.workers.task_errors import Caught
 from tests.rules.build import START, a_plan, applicant
 
 ID = "8ae02711-a9ac-422f-9bb1-0798d2a48327"

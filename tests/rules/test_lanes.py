@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recruiter.steps import lanes
+from recruiter.scheduling import lanes
 from tests.rules.build import seeded
 from tests.rules.world import DECLINE, World, applies
 

@@ -3,7 +3,7 @@
 import pytest
 
 from recruiter.contract.errors import JobError, Reason, RunError
-from recruiter.rules.summary import summarise
+from recruiter.reporting.summary import summarise
 from tests.rules.build import function_arn
 from tests.rules.world import BROKEN, DECLINE, SILENT, World, applies
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.records import Round
-from recruiter.rules.request import inherit, parse
+from recruiter.dates.request import inherit, parse
+from recruiter.store.records import Round
 from tests.rules.build import a_plan, a_run, applicant, nested, seeded
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recruiter.contract import JobSettings, Subsystem, limits
-from recruiter.records import Roster, RosterLine
-from recruiter.rules import roll_call
+from recruiter.recruiting import roll_call
+from recruiter.store.records import Roster, RosterLine
 from recruiter.workers import Boundary
 from tests.rules.build import MACHINE, PLACE, START, a_run, after, applicant, function_arn, seeded
 

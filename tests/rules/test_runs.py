@@ -8,7 +8,7 @@ import pytest
 
 from recruiter.contract.errors import JobError, Reason, RunError
 from recruiter.steps.next_job import next_job
-from recruiter.storage.keys import RunKeys
+from recruiter.store.keys import RunKeys
 from tests.rules.build import nested
 from tests.rules.memory import FUNCTION_TIMEOUT
 from tests.rules.states import Failed

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recruiter.rules import slots
-from recruiter.rules.slots import Schedule
+from recruiter.dates import slots
+from recruiter.dates.slots import Schedule
 from tests.rules.world import World, applies
 
 ONE = {"a": applies()}

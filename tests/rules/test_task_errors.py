@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from recruiter.rules.task_errors import Caught
+from recruiter.workers.task_errors import Caught
 
 MEANINGS = ("never_started", "timed_out", "too_large", "function_may_be_running", "unreachable")
 

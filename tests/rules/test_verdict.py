@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from recruiter.contract import Attempt, Failure, Options, Report
 from recruiter.contract.errors import RunError
-from recruiter.records import RosterLine
-from recruiter.rules.summary import summarise
-from recruiter.rules.verdict import close, judge
+from recruiter.planning.verdict import close, judge
+from recruiter.reporting.summary import summarise
+from recruiter.store.records import RosterLine
 from tests.rules.build import START, a_job, a_plan, applicant, seeded
 
 

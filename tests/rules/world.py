@@ -13,10 +13,10 @@ from datetime import UTC, datetime, timedelta
 from recruiter import handlers
 from recruiter.aws import Clock
 from recruiter.contract import Job, Report
+from recruiter.reporting.snapshot import Snapshot
 from recruiter.steps.announce import announce
 from recruiter.steps.context import Context, Settings
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.snapshot import Snapshot
+from recruiter.store.ledger import Ledger
 from tests.rules.build import PLACE, execution_arn, function_arn
 from tests.rules.memory import FUNCTION_TIMEOUT, Memory, MemoryQueue, MemoryTable
 from tests.rules.states import Execution, Failed, States

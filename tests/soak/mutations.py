@@ -17,20 +17,22 @@ class Mutation(NamedTuple):
 MUTATIONS = {
     "claim": Mutation("steps/next_job.py", "if start.owner != owner:", "if False:", ("attempt ran twice",)),
     "needs": Mutation(
-        "rules/standings.py",
-        'Standing("waiting", unended) if unended else Standing("ready")',
-        'Standing("ready")',
+        "planning/readiness.py",
+        'Readiness("waiting", unended) if unended else Readiness("ready")',
+        'Readiness("ready")',
         ("started too early",),
     ),
     "stages": Mutation(
-        "rules/standings.py",
-        'barrier = Standing("waiting", [*barrier.on, *unended])',
+        "planning/readiness.py",
+        'barrier = Readiness("waiting", [*barrier.on, *unended])',
         "pass",
         ("started too early",),
     ),
-    "run-cap": Mutation("rules/dispatch.py", "self.round.run.options.max_concurrency", "40", ("run's cap passed",)),
+    "run-cap": Mutation(
+        "scheduling/dispatch.py", "self.round.run.options.max_concurrency", "40", ("run's cap passed",)
+    ),
     "subsystem-cap": Mutation(
-        "rules/dispatch.py", "subsystem.settings.max_concurrency", "None", ("subsystem's cap passed",)
+        "scheduling/dispatch.py", "subsystem.settings.max_concurrency", "None", ("subsystem's cap passed",)
     ),
     "open-function": Mutation(
         "workers/state_machine.py",

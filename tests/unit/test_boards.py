@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from recruiter.records import Tally
-from recruiter.rules.dispatch import Board, Move, Seat
-from recruiter.rules.queue import QueuedRun
-from recruiter.storage.boards import BoardTable
-from recruiter.storage.queue import QueueTable
+from recruiter.dates.queue import QueuedRun
+from recruiter.dates.queue_table import QueueTable
+from recruiter.scheduling.boards import BoardTable
+from recruiter.scheduling.dispatch import Board, Move, Seat
+from recruiter.store.records import Tally
 from tests.rules.build import START, a_run
 from tests.rules.memory import MemoryTable
 from tests.unit.wire import lose_first_reply

@@ -6,8 +6,8 @@ import pytest
 
 import catalog
 from recruiter.contract import Publication, Table
-from recruiter.storage import keys
-from recruiter.storage.store import Store
+from recruiter.store import keys
+from recruiter.store.bucket import Store
 from tests.unit.wire import BUCKET
 
 

@@ -16,8 +16,8 @@ from samtranslator.yaml_helper import yaml_parse
 from urllib3 import HTTPResponse
 
 from recruiter.contract import JobSettings, JobType, Recruitment
-from recruiter.rules import roll_call
-from recruiter.storage.store import Store
+from recruiter.recruiting import roll_call
+from recruiter.store.bucket import Store
 from recruiter.workers import Boundary
 from tests.rig.account import ROOT
 from tests.rules.build import MACHINE, PLACE, START, function_arn

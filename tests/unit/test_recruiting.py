@@ -9,7 +9,7 @@ from recruiter.contract import limits
 from recruiter.steps.context import Context
 from recruiter.steps.open_run import open_run
 from recruiter.steps.receive_workers_arns import receive_workers_arns
-from recruiter.storage.ledger import Ledger
+from recruiter.store.ledger import Ledger
 from tests.rules.build import PLACE, function_arn
 from tests.rules.world import DECLINE, applies, call, opening, settings
 from tests.unit.wire import BUCKET, reply_with, requests

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from recruiter.contract import limits
-from recruiter.records import Outcome
-from recruiter.rules.attempts import succeed
-from recruiter.storage import results
-from recruiter.storage.store import Store
+from recruiter.store import results
+from recruiter.store.attempts import succeed
+from recruiter.store.bucket import Store
+from recruiter.store.records import Outcome
 from tests.rules.build import START, a_plan, applicant, nested
 from tests.unit.wire import BUCKET, requests
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from recruiter.aws import Aws, Clock
-from recruiter.rules.task_errors import Caught
 from recruiter.workers.base import Busy, Claim, Ending, NotStarted
 from recruiter.workers.state_machine import StateMachine
+from recruiter.workers.task_errors import Caught
 from tests.rules.build import MACHINE, START, a_plan, a_run, after, applicant, function_arn
 from tests.unit.wire import BUCKET, refusal, reply_with
 

@@ -2,8 +2,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from recruiter.parallel import in_parallel
-from recruiter.records import Link
-from recruiter.storage.store import CLIENT_CONFIG, TRIES, Store
+from recruiter.store.bucket import CLIENT_CONFIG, TRIES, Store
+from recruiter.store.records import Link
 from tests.unit.wire import BUCKET, CONFLICT, lose_first_reply, refusal, reply_with, requests
 
 OURS, THEIRS = Link(run_id="ours"), Link(run_id="theirs")

@@ -12,12 +12,12 @@ from aggregator.errors import MergeInParts
 from aggregator.faults import Faults
 from aggregator.limits import Deadline
 from aggregator.objects import split_uri
-from aggregator.results import Listing, listings
 from aggregator.sources import Source, gather
 from aggregator.survey import measure
 from recruiter.contract import Aggregation, Model
+from recruiter.contract.exports import Listing, listings
 from recruiter.parallel import in_parallel
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -3,7 +3,7 @@
 S3 says which policy refused only within an account or an organization. Beyond that it says just "Access Denied".
 """
 
-from recruiter.rules.accounts import Trust
+from recruiter.recruiting.accounts import Trust
 
 _KEY = "Use SSE-S3, or a KMS key of your own whose policy grants that role kms:Decrypt: aws/s3 cannot be shared."
 

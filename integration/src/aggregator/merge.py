@@ -19,7 +19,7 @@ from aggregator.survey import AHEAD, compare
 from aggregator.table import TableWriter
 from aggregator.uploads import Pending, complete, uploading
 from recruiter.parallel import in_parallel
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 
 @dataclass(frozen=True)

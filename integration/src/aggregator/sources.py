@@ -13,10 +13,10 @@ from aggregator.contract import Job
 from aggregator.errors import BadExport, Denied, excerpt
 from aggregator.exports import Export
 from aggregator.faults import Faults
-from aggregator.results import Listing
 from recruiter.contract.errors import Reason
+from recruiter.contract.exports import Listing
 from recruiter.contract.limits import clip
-from recruiter.rules.accounts import Trust
+from recruiter.recruiting.accounts import Trust
 
 _EXPORTS = TypeAdapter(list[Export])
 

@@ -15,7 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from aggregator.limits import MIB, Deadline
 from recruiter.parallel import in_parallel
-from recruiter.storage.store import Store, error_code
+from recruiter.store.bucket import Store, error_code
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

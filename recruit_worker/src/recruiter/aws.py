@@ -13,10 +13,10 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from recruiter.contract.commands import DEAD_TOKEN
+from recruiter.recruiting.accounts import AccountLink
 from recruiter.roles import AssumedRole, Keys, is_refusal
-from recruiter.rules.accounts import AccountLink
-from recruiter.storage.nights import Nights
-from recruiter.storage.store import CLIENT_CONFIG, Store, error_code
+from recruiter.store.bucket import CLIENT_CONFIG, Store, error_code
+from recruiter.store.partition import Partition
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
@@ -55,10 +55,6 @@ class Aws:
     @cached_property
     def store(self) -> Store:
         return Store(self._client("s3", SIGNED_CONFIG), self.bucket)
-
-    @property
-    def nights(self) -> Nights:
-        return Nights(self.store)
 
     @cached_property
     def states(self) -> "SFNClient":
@@ -146,6 +142,13 @@ class Aws:
                 raise
             return False
         return True
+
+    def rouse(self, partition: Partition, sleeper: tuple[str, str]) -> bool:
+        """False if it had woken already, or is dead."""
+        name, token = sleeper
+        woken = self.send_token(token)
+        partition.remove_sleeper(name)
+        return woken
 
     def _client(self, service: str, config: Config = CLIENT_CONFIG) -> Any:
         keys = self.keys._asdict() if self.keys else {}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from recruiter.storage.store import error_code
+from recruiter.store.bucket import error_code
 
 if TYPE_CHECKING:
     from mypy_boto3_sts import STSClient

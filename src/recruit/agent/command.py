@@ -18,7 +18,7 @@ from recruit.agent.watchdog import Watchdog
 from recruiter.contract import JsonObject, limits
 from recruiter.contract.commands import Order, Receipt
 from recruiter.contract.errors import JobError, failure, some
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from botocore.exceptions import BotoCoreError, ClientError
 
 from recruiter.contract.errors import JobError
-from recruiter.storage.store import error_code
+from recruiter.store.bucket import error_code
 
 AWS_ERRORS = (BotoCoreError, ClientError)
 _PASSING_CODES = {"ExpiredToken", "ExpiredTokenException", "RequestTimeout"}

@@ -19,7 +19,7 @@ from recruit.agent.log import JobLog
 from recruiter.contract import limits
 from recruiter.contract.commands import COMMAND_FAILED, DEAD_TOKEN, Order, Receipt
 from recruiter.contract.errors import JobError
-from recruiter.storage.store import error_code
+from recruiter.store.bucket import error_code
 
 if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from recruit.agent.errors import may_pass
 from recruit.agent.log import JobLog
 from recruiter.contract.commands import Order, Receipt
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

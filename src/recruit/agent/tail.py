@@ -10,7 +10,7 @@ from typing import Self
 from recruit.agent.log import JobLog
 from recruiter.contract import limits
 from recruiter.contract.commands import Order, Output, output_key
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 FIRST_PAUSE_SECONDS, SHORTEST_PAUSE_SECONDS = 2, 5
 

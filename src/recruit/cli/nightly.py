@@ -73,8 +73,8 @@ def pause(
 ) -> None:
     """Skip a subsystem, and those that need it, in every run from now on."""
     from recruiter.contract.errors import some
-    from recruiter.rules import roll_call
-    from recruiter.storage.standing import Pause
+    from recruiter.dates.standing import Pause
+    from recruiter.recruiting import roll_call
 
     if len(reason) > REASON_CHARS:
         raise Usage(f"--reason must be at most {REASON_CHARS} characters (got {len(reason):,})")

@@ -11,9 +11,9 @@ from recruit.operate.link import LinkStack
 from recruiter.aws import Aws
 from recruiter.contract import Subsystem
 from recruiter.contract.errors import AccountError
-from recruiter.rules import roll_call
-from recruiter.rules.accounts import AccountLink, account_of, function_of
-from recruiter.storage.store import error_code
+from recruiter.recruiting import roll_call
+from recruiter.recruiting.accounts import AccountLink, account_of, function_of
+from recruiter.store.bucket import error_code
 
 Settings = Mapping[str, str]
 _MIRRORED = {"topic-arn": "TopicArn", "bucket": "Bucket", "aggregator-role-arn": "AggregatorRoleArn"}

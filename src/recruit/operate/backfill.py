@@ -20,9 +20,9 @@ from recruit.operate import dates, history
 from recruit.operate.deployment import Deployment, NameTaken
 from recruiter.contract import JsonObject, Model
 from recruiter.contract.errors import Refusal
+from recruiter.dates import request
 from recruiter.parallel import in_parallel
-from recruiter.rules import request
-from recruiter.storage.ledger import Ledger
+from recruiter.store.ledger import Ledger
 
 SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 5
 

@@ -11,12 +11,13 @@ from recruit.errors import Problem, Usage
 from recruiter.arns import Arn
 from recruiter.aws import Aws
 from recruiter.contract import limits
-from recruiter.executions import Execution
-from recruiter.rules.accounts import NOBODY, Trust
-from recruiter.rules.nightly import Calendar
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.standing import StandingOrders
-from recruiter.storage.store import CLIENT_CONFIG
+from recruiter.dates.nightly import Calendar
+from recruiter.dates.nights import Nights
+from recruiter.dates.standing import StandingOrders
+from recruiter.recruiting.accounts import NOBODY, Trust
+from recruiter.reporting.executions import Execution
+from recruiter.store.bucket import CLIENT_CONFIG
+from recruiter.store.ledger import Ledger
 
 if TYPE_CHECKING:
     from mypy_boto3_ssm import SSMClient
@@ -64,6 +65,10 @@ class Deployment(Aws):
             return cls.find(session, others[0])
         advice = f"Give --recruiter one of: {', '.join(others)}" if others else "Deploy the Integration stack first"
         raise Problem(f"There is no recruiter {wanted} in {session.region_name}. {advice}")
+
+    @property
+    def nights(self) -> Nights:
+        return Nights(self.store)
 
     @property
     def standing_orders(self) -> StandingOrders:

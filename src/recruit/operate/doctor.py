@@ -16,13 +16,14 @@ from recruit.templates import STACKS
 from recruiter.aws import Aws
 from recruiter.contract import ABSENT, JobSettings, JobType, JsonObject, Model
 from recruiter.contract.base import Extensible
-from recruiter.records import RosterLine
-from recruiter.rules import graph, roll_call
-from recruiter.rules.accounts import account_of, function_of, other_account
-from recruiter.rules.slots import Schedule
-from recruiter.storage.ledger import Ledger, newest_runs
-from recruiter.storage.standing import Pause
-from recruiter.storage.store import error_code
+from recruiter.dates.slots import Schedule
+from recruiter.dates.standing import Pause
+from recruiter.planning import graph
+from recruiter.recruiting import roll_call
+from recruiter.recruiting.accounts import account_of, function_of, other_account
+from recruiter.store.bucket import error_code
+from recruiter.store.ledger import Ledger, newest_runs
+from recruiter.store.records import RosterLine
 from recruiter.workers import WORKERS, Boundary, worker
 from recruiter.workers.base import Inspection, out_of_reach
 

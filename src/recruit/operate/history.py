@@ -9,9 +9,9 @@ from recruit.operate.observer import Observer
 from recruiter.contract import Subsystem, Summary
 from recruiter.contract.errors import RunError
 from recruiter.parallel import in_parallel
-from recruiter.rules.summary import marks, summarise
-from recruiter.storage.ledger import Ledger, newest_runs
-from recruiter.storage.store import Store
+from recruiter.reporting.summary import marks, summarise
+from recruiter.store.bucket import Store
+from recruiter.store.ledger import Ledger, newest_runs
 
 
 class PastRun(Summary):

@@ -4,15 +4,15 @@ from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruiter.aws import LAG
 from recruiter.contract import Failure, Report, Subsystem
-from recruiter.executions import Execution
 from recruiter.parallel import in_parallel
-from recruiter.records import PlannedSubsystem, Run
-from recruiter.rules import roll_call
-from recruiter.rules.accounts import account_of
-from recruiter.storage.keys import ClaimId
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.snapshot import Snapshot
-from recruiter.storage.store import CachedStore
+from recruiter.recruiting import roll_call
+from recruiter.recruiting.accounts import account_of
+from recruiter.reporting.executions import Execution
+from recruiter.reporting.snapshot import Snapshot
+from recruiter.store.bucket import CachedStore
+from recruiter.store.keys import ClaimId
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import PlannedSubsystem, Run
 from recruiter.workers import WORKERS, Boundary, worker
 
 PATIENCE = 12 * LAG  # with Step Functions, over a run that is known to exist

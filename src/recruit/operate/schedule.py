@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from recruit.operate.deployment import Deployment
 from recruit.operate.findings import Finding
 from recruiter.contract.errors import Refusal
-from recruiter.rules import request, slots
-from recruiter.rules.slots import Schedule
-from recruiter.storage.store import CLIENT_CONFIG
+from recruiter.dates import request, slots
+from recruiter.dates.slots import Schedule
+from recruiter.store.bucket import CLIENT_CONFIG
 
 
 def check_input(schedule_input: str) -> Iterator[Finding]:

@@ -7,11 +7,11 @@ from botocore.exceptions import ClientError
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruiter.contract.job import job_name
-from recruiter.executions import Execution
 from recruiter.parallel import in_parallel
-from recruiter.records import Start
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.store import CachedStore, error_code
+from recruiter.reporting.executions import Execution
+from recruiter.store.bucket import CachedStore, error_code
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Start
 from recruiter.workers import WORKERS
 
 

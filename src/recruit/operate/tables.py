@@ -16,8 +16,8 @@ from recruit.operate.deployment import Deployment
 from recruit.operate.observer import Observer
 from recruiter.contract import Publication, Report, Table
 from recruiter.contract.errors import some
-from recruiter.storage import keys
-from recruiter.storage.store import error_code
+from recruiter.store import keys
+from recruiter.store.bucket import error_code
 
 
 class Tables(NamedTuple):

@@ -9,10 +9,11 @@ from recruit.errors import Problem, Usage
 from recruit.operate.deployment import Deployment
 from recruiter.contract import JsonObject
 from recruiter.contract.errors import Refusal
-from recruiter.records import Run
-from recruiter.rules import request, trial
-from recruiter.storage.borrowing import borrow
-from recruiter.storage.ledger import Ledger, newest_runs
+from recruiter.dates import request
+from recruiter.planning import trial
+from recruiter.planning.borrowing import borrow
+from recruiter.store.ledger import Ledger, newest_runs
+from recruiter.store.records import Run
 
 RUNS_SEARCHED = 50
 

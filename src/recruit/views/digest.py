@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from recruiter.contract import Attempt, JobReport, Node, Report, Subsystem
 from recruiter.contract.errors import some
-from recruiter.rules.invocations import without_ids
+from recruiter.workers.invocations import without_ids
 
 NOTHING_TO_DO = "nothing to do"
 QUEUED = "Waiting for its turn, behind another run"

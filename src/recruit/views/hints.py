@@ -10,7 +10,7 @@ from typing import Any
 
 from recruit.views import digest, waits
 from recruiter.contract import ABSENT, Failure, JobReport, JsonObject, Options, Report, limits
-from recruiter.contract.errors import NOT_RESUMABLE, JobError, Reason, RunError, some
+from recruiter.contract.errors import REFUSALS, JobError, Reason, RunError, some
 
 Hint = tuple[str, str]
 """What it is for, and the command."""
@@ -53,7 +53,7 @@ class Hints:
         if report.error and (advice := list(self._after_refusal(report, options, report.error))):
             return advice
         wiring = [("Check the wiring", self.command("doctor"))] if _miswired(report) else []
-        if options.dry_run or _code(report) in NOT_RESUMABLE:
+        if options.dry_run or _code(report) in REFUSALS:
             return [*wiring, ("Mend it, and try again", self._again(report, options))]
         return [*wiring, *self._going_without(report, options), *self._finishing(report, options)]
 

@@ -7,7 +7,7 @@ from recruit.views import digest
 from recruit.views.terminal import say, show, status, table, text
 from recruiter.contract import limits
 from recruiter.contract.errors import some
-from recruiter.rules import nightly
+from recruiter.dates import nightly
 
 CELL_CHARS = 60
 

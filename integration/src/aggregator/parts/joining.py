@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from aggregator.limits import MIB
 from aggregator.uploads import Pending
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 LEAST_BYTES = 5 * MIB  # of any part but the last
 _COPY_BYTES = 256 * MIB

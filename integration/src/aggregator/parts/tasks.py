@@ -32,7 +32,7 @@ from aggregator.survey import AHEAD
 from aggregator.table import TableWriter
 from aggregator.uploads import uploading
 from recruiter.parallel import in_parallel
-from recruiter.storage.store import Store
+from recruiter.store.bucket import Store
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

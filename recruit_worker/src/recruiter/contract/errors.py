@@ -40,6 +40,7 @@ class RunError(StrEnum):
     INVALID_INPUT = "Recruit.InvalidInput"
     RUN_ID_TAKEN = "Recruit.RunIdTaken"
     RESUME_REFUSED = "Recruit.ResumeRefused"
+    DATE_REFUSED = "Recruit.DateRefused"
     TOO_FEW_APPLICANTS = "Recruit.TooFewApplicants"
     PLAN_TOO_LARGE = "Recruit.PlanTooLarge"
     SUBSYSTEM_ABSENT = "Recruit.SubsystemAbsent"
@@ -48,12 +49,19 @@ class RunError(StrEnum):
     AGGREGATION_FAILED = "Recruit.AggregationFailed"
     REDRIVEN = "Recruit.Redriven"
     WAITED_TOO_LONG = "Recruit.WaitedTooLong"
+    TABLES_HELD = "Recruit.TablesHeld"
     UPGRADED = "Recruit.Upgraded"
     CRASHED = "Recruit.Crashed"
 
 
-# Of these, a resume would be refused or would fail in the same way.
-NOT_RESUMABLE = (RunError.INVALID_INPUT, RunError.RUN_ID_TAKEN, RunError.RESUME_REFUSED, RunError.PLAN_TOO_LARGE)
+# Such a run has changed nothing, and a resume of it would be refused in the same way.
+REFUSALS = (
+    RunError.INVALID_INPUT,
+    RunError.RUN_ID_TAKEN,
+    RunError.RESUME_REFUSED,
+    RunError.DATE_REFUSED,
+    RunError.PLAN_TOO_LARGE,
+)
 
 
 class JobError(StrEnum):
@@ -71,6 +79,7 @@ class JobError(StrEnum):
     NO_OUTCOME = "NoOutcome"
     NO_LONGER_APPLIES = "NoLongerApplies"
     STAGE_FINAL = "StageFinal"
+    KEYS_UNLISTED = "KeysUnlisted"
     NEEDS_FAILED = "NeedsFailed"
     LEFT_OUT = "LeftOut"
     # Only an agent reports these.
@@ -103,6 +112,9 @@ class Reason(StrEnum):
     STILL_GOING = "StillGoing"
     MAY_BE_RUNNING = "MayBeRunning"
     ALREADY_RESUMED = "AlreadyResumed"
+    NOT_DUE = "NotDue"
+    INPUT_CHANGED = "InputChanged"
+    TAKEN_OVER = "TakenOver"
     EXPIRED = "Expired"
     CANNOT_RERUN = "CannotRerun"
     RENAMED = "Renamed"
@@ -110,6 +122,11 @@ class Reason(StrEnum):
     UNKNOWN_NAME = "UnknownName"
     NOT_APPLYING = "NotApplying"
     NO_RESULTS = "NoResults"
+    # These hold a table back.
+    UNFINISHED = "Unfinished"
+    """A subsystem that feeds it has not finished, or something that waits for one has failed."""
+    MAY_REPLACE = "MayReplace"
+    """A subsystem that has left and one that is new both feed it."""
     # The aggregator reports these.
     BAD_FILE = "BadFile"
     """The file can be mended in place."""
@@ -124,7 +141,7 @@ def failure(
     kind: RunError | JobError,
     message: str,
     *,
-    reason: Reason | None = None,
+    reason: Reason | JobError | None = None,
     subsystems: Iterable[str] = (),
     logs: str | None = None,
     host: str | None = None,

@@ -29,11 +29,16 @@ class Job(Model):
 
     run_id: str
     job_id: str
-    """An idempotency key: retries and resumes keep it."""
+    """An idempotency key. It changes only when the job has succeeded and is redone."""
+    generation: int = 1
+    """Rises by one whenever the job has succeeded and is redone."""
     run_date: date | None = None
     """The day that the run is for, which a resume keeps. Only the first release gives none."""
     run_started_at: AwareDatetime
-    """In a resume, the first run's."""
+    """Of the run that began this work, if this run continues it."""
+    backfill: bool = False
+    scheduled_at: AwareDatetime | None = None
+    """The slot."""
     subsystem: str
     stage: int
     shard: Shard

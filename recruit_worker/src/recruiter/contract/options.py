@@ -9,6 +9,7 @@ from recruiter.contract import limits
 from recruiter.contract.base import NAME, Model, Name, ReportedName, RunId
 
 Overlap = Literal["wait", "skip", "allow"]
+Unlisted = Literal["keep", "drop"]
 _EARLIEST, _LATEST = (datetime.datetime(year, 1, 1, tzinfo=datetime.UTC) for year in (1970, 9999))
 # pydantic would take a string of digits for seconds since 1970.
 Day = Annotated[
@@ -29,7 +30,7 @@ class Options(Model):
     model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
 
     date: Day | None = None
-    """The `run_date`. The default is the day of the slot, or else of the start, in the recruiter's time zone."""
+    """The `run_date`. The default is the slot's, or else the newest date that is due."""
     scheduled_at: AwareDatetime | None = Field(default=None, ge=_EARLIEST, lt=_LATEST)
     """The slot. A second execution for the same slot runs nothing."""
     standing: bool = False
@@ -39,7 +40,7 @@ class Options(Model):
     backfill: Name | None = None
     """The backfill that this run belongs to. Its runs wait for others, and not for each other."""
     publish: bool | None = None
-    """Whether its tables become the official ones for its date. By default, only the standing job's do."""
+    """False makes it a side run. True has a side run end as a redo, on its date, of what it has finished."""
     deadline_seconds: int = Field(default=180, ge=1, le=limits.DEADLINE_SECONDS)
     """The longest wait for answers."""
     min_applicants: int = Field(default=1, ge=0)
@@ -47,7 +48,7 @@ class Options(Model):
     expect: list[Name] = []
     """Subsystems that must apply and succeed."""
     only: list[Name] = []
-    """Run just these, and what they wait for."""
+    """Work on just these, and on what they wait for. Without a date, that makes it a side run."""
     skip: list[ReportedName] = []
     """Leave these out, with those that need them."""
     tolerate: Annotated[Count | Share | Names, _BY_TYPE] = 0
@@ -63,11 +64,17 @@ class Options(Model):
     from_run: RunId | None = None
     """With `invoke`: the run whose results make up the job's `previous`."""
     resume: RunId | None = None
-    """The run to finish."""
+    """Continue this run's date, or this side run, from how things stand now."""
     rerun: list[Annotated[str, Field(pattern=f"^{NAME}(/.+)?$")]] = []
-    """With `resume`: redo these subsystems or jobs, such as "billing/acme", and whatever waits for them."""
+    """Redo these subsystems or jobs, such as "billing/acme", and whatever waits for them."""
+    redo: bool = False
+    """Redo everything or, with `only`, just the subsystems that it names."""
+    stale: bool = False
+    """Redo the stale jobs."""
+    unlisted: Unlisted | None = None
+    """What becomes of a job that its subsystem no longer offers."""
     force: bool = False
-    """With `resume`: go on although an attempt of the earlier run may still be running."""
+    """Do not wait for attempts of an earlier run that may still be running."""
 
     @property
     def invoked(self) -> str | None:

@@ -16,8 +16,11 @@ class Recruitment(Record):
     run_id: str
     run_date: date
     run_started_at: AwareDatetime
-    """In a resume, the first run's."""
+    """Of the run that began this work, if this run continues it."""
     resumes: str | None
+    backfill: bool = False
+    scheduled_at: AwareDatetime | None = None
+    """The slot."""
     input: JsonObject
     dry_run: bool
     bucket: str
@@ -78,6 +81,8 @@ class JobSettings(Model):
     max_attempts: int = Field(default=1, ge=1, le=limits.ATTEMPTS_PER_JOB)
     timeout_seconds: int = Field(default=3600, ge=1, le=limits.TIMEOUT_SECONDS)
     on_failure: Literal["stop", "discard"] = "stop"
+    run_once: bool = False
+    """A finished job is redone only if `rerun` names it, and a side run is declined unless `only` names it."""
     params: Params = {}
 
     @property

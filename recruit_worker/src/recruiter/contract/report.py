@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Literal
 
-from pydantic import AwareDatetime, ConfigDict, JsonValue
+from pydantic import AwareDatetime, ConfigDict, Field, JsonValue
 
 from recruiter.contract.base import Extensible, JobType, JsonObject, Model, Record, omitted
 from recruiter.contract.errors import Failure
@@ -54,11 +54,18 @@ class JobReport(Model):
     account: str | None = omitted()
     """Only if it is not the recruiter's own."""
     job_id: str
+    generation: int = 1
     status: Extensible[JobStatus]
     attempts: int = 0
     reused: bool = False
+    stale: bool = omitted(False)
+    """One of its inputs has been redone, added or removed since it succeeded."""
+    kept: bool = omitted(False)
+    """It would have been redone, but its subsystem no longer offers it."""
     repeats: str | None = None
     """An earlier run in which an attempt at this job began and left no outcome. Its work may have been done twice."""
+    first_started_at: AwareDatetime | None = omitted()
+    """If an earlier run of its date made an attempt at it, in any generation: when the first began."""
     started_at: AwareDatetime | None = None
     ended_at: AwareDatetime | None = None
     result: JsonValue = None
@@ -67,6 +74,8 @@ class JobReport(Model):
     result_bytes: int = 0
     result_uri: str | None = None
     """Holds the result alone, as JSON. Every succeeded job has one."""
+    tables: list[str] | None = Field(default=None, exclude_if=lambda names: names is None)
+    """Those that its result lists exports for. Earlier formats do not say."""
     error: Failure | None = None
     history: list[Attempt] = []
     last_output: str | None = omitted()
@@ -120,6 +129,7 @@ class Aggregate(Model):
 
 
 RunStatus = Literal["succeeded", "partial", "failed", "planned", "skipped", "running", "stopped"]
+DateState = Literal["complete", "partial", "failed", "stopped", "running", "waiting", "stale", "expired", "missing"]
 
 
 class Skipped(Model):
@@ -142,16 +152,38 @@ class Report(Record):
     started_at: AwareDatetime
     ended_at: AwareDatetime | None
     resumes: str | None = None
-    """The run that this one set out to finish."""
+    """The run whose work this one continues."""
+    side_run: bool = False
+    """Whether it works apart from its date."""
+    date_state: Extensible[DateState] | None = None
+    """How it left its date. Null if it did not work on one."""
     error: Failure | None = None
     dry_run: bool = omitted(False)
     skipped: Skipped | None = None
     queued: bool = False
-    """While the run waits for others to end."""
+    """While the run waits for other runs, or for their attempts, to end."""
     published: bool = False
-    """Whether it became the official run of its date. A later run may have replaced it since."""
+    """Whether it left its date complete or partial, with every table published. Later runs may have changed that."""
     not_published: str | None = None
     """Why not."""
+    published_tables: list[str] = []
+    """Those that it published anew."""
+    removed_tables: list[str] = []
+    """Those that it took out of `published/`, since no job of the date exports them any longer."""
+    held: dict[str, Failure] = {}
+    """The tables that are held back, each with the reason."""
+    nothing_to_do: bool = False
+    """Whether everything was finished already."""
+    kept: list[str] = []
+    """Finished jobs, such as `billing/acme`, that would have been redone and were kept instead."""
+    removed: list[str] = []
+    """Jobs that it took off the date."""
+    not_taken: list[str] = []
+    """Jobs that a finished subsystem now lists, and that only `rerun` or a redo takes in."""
+    stale: list[str] = []
+    """The date's stale jobs."""
+    made_stale: list[str] = []
+    """The subsystems in which this run has made jobs stale."""
     subsystems: list[Subsystem] = []
     paused: dict[str, str] = {}
     """The subsystems that were skipped because they are paused, each with the reason."""
@@ -171,13 +203,14 @@ class Aggregation(Record):
     """What the aggregator receives."""
 
     run_id: str
-    status: Literal["succeeded", "partial"]
+    status: Literal["succeeded", "partial", "failed", "stopped"]
+    """Only Integration's aggregator is called after a run that failed or was stopped."""
     left_out: list[str]
-    """In a partial run, the subsystems whose work is not all there."""
+    """The subsystems whose work is not all there."""
     run_date: date
     started_at: AwareDatetime
     run_started_at: AwareDatetime
-    """In a resume, the first run's."""
+    """Of the run that began this work."""
     input: JsonObject
     bucket: str
     jobs_uri: str
@@ -194,6 +227,8 @@ class Summary(Record):
     status: Extensible[RunStatus]
     error: str | None
     dry_run: bool = omitted(False)
+    side_run: bool = False
+    date_state: Extensible[DateState] | None = None
     published: bool = False
     alert: bool = False
     """Whether somebody should hear of it."""
@@ -210,6 +245,10 @@ class Summary(Record):
     declined: list[str] = []
     """Subsystems that had no work in this run, by their own choice or that of one which they need."""
     departed: list[str] = []
+    made_stale: list[str] = []
+    """Subsystems in which this run has made jobs stale."""
+    held: list[str] = []
+    """Tables that are held back."""
     failed_jobs: list[str] = []
     """The first 100, such as `billing/acme`. The event has only 20 of them."""
     report_uri: str | None
@@ -228,9 +267,10 @@ class MissedSlot(Record):
 
 
 class Publication(Record):
-    """`tables/dates/<run_date>.json`, which names a date's official run, and `tables/latest.json`."""
+    """`tables/dates/<run_date>.json`, which names a complete or partial date's tables, and `tables/latest.json`."""
 
     run_id: str
+    """The last run that changed any of this."""
     run_date: date | None = None
     """Only the first release's `latest.json` has none."""
     input: JsonObject = {}

@@ -6,12 +6,12 @@ Not a state: EventBridge calls it when an execution ends, since a stopped execut
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
 from recruiter.contract import Model, Summary
-from recruiter.executions import Execution
-from recruiter.rules.summary import summarise
+from recruiter.reporting.executions import Execution
+from recruiter.reporting.snapshot import Snapshot
+from recruiter.reporting.summary import summarise
 from recruiter.steps import publishing
 from recruiter.steps.context import Context
 from recruiter.steps.take_turn import leave_queue
-from recruiter.storage.snapshot import Snapshot
 
 # An event holds 256 KB.
 NAMES_SENT = {

@@ -4,10 +4,10 @@ from typing import Literal
 
 from recruiter.contract import Model, Recruitment, limits
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.records import Run, Turn
-from recruiter.rules import roll_call
+from recruiter.dates.standing import Orders
+from recruiter.recruiting import roll_call
 from recruiter.steps.context import Context
-from recruiter.storage.standing import Orders
+from recruiter.store.records import Run, Turn
 
 
 class ToPublish(Model):

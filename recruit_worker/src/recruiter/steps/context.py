@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -12,15 +12,16 @@ from recruiter.aws import Aws
 from recruiter.contract import Failure, Model
 from recruiter.contract.errors import Refusal, RunError
 from recruiter.contract.options import Overlap
-from recruiter.records import Run
-from recruiter.rules.accounts import Trust
-from recruiter.rules.nightly import Calendar
-from recruiter.storage.boards import BoardTable
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.partition import Partition
-from recruiter.storage.queue import QueueTable
-from recruiter.storage.standing import StandingOrders
-from recruiter.storage.store import CachedStore
+from recruiter.dates.nightly import Calendar
+from recruiter.dates.nights import Nights
+from recruiter.dates.queue_table import QueueTable
+from recruiter.dates.standing import StandingOrders
+from recruiter.recruiting.accounts import Trust
+from recruiter.scheduling.boards import BoardTable
+from recruiter.scheduling.scheduler import Scheduler
+from recruiter.store.bucket import CachedStore
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Run
 
 
 class Settings(Model):
@@ -55,6 +56,11 @@ class Context(Aws):
         """
         return lru_cache(maxsize=1)(lambda run_id: Ledger(CachedStore(self.store.s3, self.bucket), run_id))
 
+    @cached_property
+    def scheduler(self) -> Callable[[str, int], Scheduler]:
+        """Of a run's round. A round is written once, so a warm function need read it only once."""
+        return lru_cache(maxsize=8)(partial(Scheduler, self, self.board_table))
+
     @property
     def calendar(self) -> Calendar:
         try:
@@ -66,6 +72,10 @@ class Context(Aws):
     @property
     def trust(self) -> Trust:
         return Trust.parse(self.settings.trust)
+
+    @property
+    def nights(self) -> Nights:
+        return Nights(self.store)
 
     @property
     def standing_orders(self) -> StandingOrders:
@@ -86,13 +96,6 @@ class Context(Aws):
         )
         if reply["FailedEntryCount"]:
             raise RuntimeError(f"EventBridge did not take the event: {reply['Entries'][0].get('ErrorCode')}")
-
-    def rouse(self, partition: Partition, sleeper: tuple[str, str]) -> bool:
-        """False if it had woken already, or is dead."""
-        name, token = sleeper
-        woken = self.send_token(token)
-        partition.remove_sleeper(name)
-        return woken
 
 
 class RunEvent(Model):

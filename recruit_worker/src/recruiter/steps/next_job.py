@@ -10,14 +10,14 @@ from pydantic import SerializeAsAny
 
 from recruiter.contract import Failure, Job, JobType, Model
 from recruiter.contract.errors import JobError, failure
-from recruiter.records import Start
-from recruiter.rules.dispatch import nap_seconds
-from recruiter.rules.verdict import OUT_OF_TIME
-from recruiter.steps import lanes
-from recruiter.steps.assignment import Assignment, Ticket
+from recruiter.planning.verdict import OUT_OF_TIME
+from recruiter.scheduling import lanes
+from recruiter.scheduling.assignment import Assignment, Ticket
+from recruiter.scheduling.dispatch import nap_seconds
+from recruiter.scheduling.lanes import Again, End, Lane
+from recruiter.scheduling.scheduler import Scheduler
 from recruiter.steps.context import Context
-from recruiter.steps.crew import Crew, crew_of
-from recruiter.steps.lanes import Again, End, Lane
+from recruiter.store.records import Start
 from recruiter.workers.base import Call
 
 RUN_ENDED = failure(JobError.RUN_ENDED, "The run had ended before this attempt could start")
@@ -79,35 +79,39 @@ class ToGiveUp(Model):
 
 def next_job(context: Context, event: Event) -> ToCall | ToCallRemote | ToSleep | ToGiveUp | Again | End:
     state, lane, ticket = event.state, event.state.lane, event.state.ticket
-    crew = crew_of(context, lane)
+    scheduler = context.scheduler(lane.run_id, lane.round)
     if ticket and state.call is not None:
-        work = crew.assignment(ticket)
+        work = scheduler.assignment(ticket)
         work.conclude(work.worker.returned(work.claim, state.call))
         ticket = None
     if ticket and state.too_late:
-        return _give_up(crew, lane, crew.assignment(ticket), state.too_late)
+        return _give_up(scheduler, lane, scheduler.assignment(ticket), state.too_late)
     if event.redrives:
         return End(why="The execution was redriven")
     if lane.seat and state.next == "start":
-        crew.table.sign_in(lane.number, event.owner)
+        scheduler.table.sign_in(lane.number, event.owner)
     if ticket:
-        return _claim(crew, lane, crew.assignment(ticket), event.owner)
+        return _claim(scheduler, lane, scheduler.assignment(ticket), event.owner)
     if not lane.seat:
         return End(why="Every job has a lane of its own")
 
-    moved = crew.take_turn(lane, timed_out=state.next == "sleep" and not state.woken)
+    moved = scheduler.take_turn(lane, timed_out=state.next == "sleep" and not state.woken)
     if not (moved and moved.seat):
         return End(why="Another execution has taken this lane's place")
     if moved.seat.doing == "job":
-        return _claim(crew, moved, crew.assignment(lanes.ticket_for(crew.dispatch, moved.seat)), event.owner)
+        return _claim(
+            scheduler, moved, scheduler.assignment(lanes.ticket_for(scheduler.dispatch, moved.seat)), event.owner
+        )
     if moved.seat.doing == "idle":
         seconds = nap_seconds(moved.naps, moved.rank)
         return ToSleep(lane=moved.older(lanes.OTHER_EVENTS), wait_seconds=seconds)
     return End(why="Nothing is left for this lane")
 
 
-def _claim(crew: Crew, lane: Lane, work: Assignment, owner: str) -> ToCall | ToCallRemote | ToGiveUp | Again | End:
-    ticket, now = work.ticket, crew.context.clock.now()
+def _claim(
+    scheduler: Scheduler, lane: Lane, work: Assignment, owner: str
+) -> ToCall | ToCallRemote | ToGiveUp | Again | End:
+    ticket, now = work.ticket, scheduler.aws.clock.now()
     if lane.events >= lanes.SPENT_EVENTS:
         if ticket.start:
             work.give_back()
@@ -117,7 +121,7 @@ def _claim(crew: Crew, lane: Lane, work: Assignment, owner: str) -> ToCall | ToC
     if start.owner != owner:
         return End(why=f"{ticket.job} belongs to {start.owner}")
 
-    late = work.late_word()
+    late = work.late_result()
     if late.success:
         replace(work, ticket=ticket.changed(start=None)).conclude(late.success)
         return Again(lane=lane.older(lanes.OTHER_EVENTS), last_job=f"{ticket.job} had succeeded unheard")
@@ -128,16 +132,16 @@ def _claim(crew: Crew, lane: Lane, work: Assignment, owner: str) -> ToCall | ToC
         next=work.subsystem.job_type,
         lane=lane.older(lanes.CALL_EVENTS),
         ticket=ticket.changed(start=start, waiting_since=ticket.waiting_since or start.started_at),
-        call=work.worker.call(work.claim, _job(crew, work), owner, ticket.deferrals, late),
+        call=work.worker.call(work.claim, _job(scheduler, work), owner, ticket.deferrals, late),
     )
     if link := work.worker.link:
         return ToCallRemote(**dict(reply) | {"next": f"remote_{reply.next}", "role_arn": link.role_arn})
     return reply
 
 
-def _job(crew: Crew, work: Assignment) -> Job:
+def _job(scheduler: Scheduler, work: Assignment) -> Job:
     subsystem, ticket = work.subsystem, work.ticket
-    previous = None if subsystem.previous is None else crew.previous(subsystem.previous)
+    previous = None if subsystem.previous is None else scheduler.previous(subsystem.previous)
     return Job(
         run_id=work.run.run_id,
         job_id=subsystem.job_id(ticket.shard),
@@ -154,8 +158,8 @@ def _job(crew: Crew, work: Assignment) -> Job:
     )
 
 
-def _give_up(crew: Crew, lane: Lane, work: Assignment, why: Failure) -> End:
+def _give_up(scheduler: Scheduler, lane: Lane, work: Assignment, why: Failure) -> End:
     work.give_up(why)
     if lane.seat:
-        crew.wake(crew.table.halt())
+        scheduler.wake(scheduler.table.halt())
     return End(why=why.message)

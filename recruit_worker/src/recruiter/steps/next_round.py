@@ -13,17 +13,18 @@ from pydantic import AwareDatetime
 from recruiter.contract import Aggregation, JobReport, Model
 from recruiter.contract.errors import MOST_NAMES
 from recruiter.parallel import in_parallel
-from recruiter.records import Claims, Plan, Round, Run, Verdict
-from recruiter.rules import attempts, verdict
-from recruiter.rules.dispatch import Dispatch
-from recruiter.rules.plan import Past, TooFewApplicants, make_plan
-from recruiter.rules.standings import standings, tallies
-from recruiter.steps import lanes, resume
+from recruiter.planning import verdict
+from recruiter.planning.plan import Past, TooFewApplicants, make_plan
+from recruiter.planning.readiness import readiness, tallies
+from recruiter.scheduling import lanes
+from recruiter.scheduling.dispatch import Dispatch
+from recruiter.scheduling.follow_up import catch_up
+from recruiter.steps import resume
 from recruiter.steps.context import Context, RunEvent, ToReport
-from recruiter.steps.follow_up import catch_up
 from recruiter.steps.trial import plan_trial
-from recruiter.storage import results
-from recruiter.storage.ledger import Ledger, Place
+from recruiter.store import attempts, results
+from recruiter.store.ledger import JobRef, Ledger
+from recruiter.store.records import Claims, Plan, Round, Run, Verdict
 
 # The parent's history has room for this many, each with its longest wait.
 MOST_ROUNDS = 50
@@ -110,11 +111,11 @@ def _plan(context: Context, ledger: Ledger, run: Run) -> Plan:
 
 
 def _upcoming(
-    ledger: Ledger, run: Run, plan: Plan, jobs: Sequence[JobReport], claims: Mapping[Place, Claims], rounds: int
+    ledger: Ledger, run: Run, plan: Plan, jobs: Sequence[JobReport], claims: Mapping[JobRef, Claims], rounds: int
 ) -> Round | None:
     """None if nothing can run, or if it is no use trying."""
     ended = tallies(jobs)
-    found = standings(plan, run.options, ended)
+    found = readiness(plan, run.options, ended)
     pending = [job for job in jobs if job.status == "pending" and found[job.subsystem].state != "blocked"]
     if not pending or rounds == MOST_ROUNDS:
         return None

@@ -4,12 +4,12 @@ from typing import Any
 
 from recruiter.contract import Skipped
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.records import Run, Verdict
-from recruiter.rules import nightly, request
+from recruiter.dates import nightly, request
 from recruiter.steps import beginning, resume
 from recruiter.steps.beginning import ToPublish
 from recruiter.steps.context import Context, RunEvent, ToReport
 from recruiter.steps.take_turn import ToQueue, take_turn
+from recruiter.store.records import Run, Verdict
 
 
 class Event(RunEvent):

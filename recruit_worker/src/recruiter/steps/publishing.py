@@ -4,10 +4,10 @@ So a run that is stopped before its report publishes nothing, and one that is st
 """
 
 from recruiter.contract import Report
+from recruiter.dates import nightly
 from recruiter.parallel import in_parallel
-from recruiter.records import Run
-from recruiter.rules import nightly
 from recruiter.steps.context import Context
+from recruiter.store.records import Run
 
 _UNFINISHED = {"failed": "It failed", "skipped": "It was skipped"}
 

@@ -11,14 +11,15 @@ from pydantic import AwareDatetime
 
 from recruiter.contract import JobType, Model, limits
 from recruiter.contract.errors import Refusal, RunError
+from recruiter.dates import nightly
 from recruiter.parallel import in_parallel
-from recruiter.records import Roster, RosterLine, Run
-from recruiter.rules import nightly, roll_call
-from recruiter.rules.accounts import AccountLink, account_of
+from recruiter.recruiting import roll_call
+from recruiter.recruiting.accounts import AccountLink, account_of
 from recruiter.steps.beginning import subscribers
 from recruiter.steps.context import Context, RunEvent, ToReport
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.store import Listed
+from recruiter.store.bucket import Listed
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Roster, RosterLine, Run
 from recruiter.workers import Boundary
 
 # Wait states count whole seconds, and warm subscribers answer in a fraction of one. These add up to 3 s.

@@ -6,14 +6,14 @@ from typing import Literal
 
 from recruiter.contract import Model, limits
 from recruiter.contract.errors import JobError, failure
-from recruiter.records import NextAttempt
-from recruiter.rules import attempts, task_errors
-from recruiter.rules.task_errors import Caught
-from recruiter.steps.assignment import Assignment, Ticket
+from recruiter.scheduling.assignment import Assignment, Ticket
+from recruiter.scheduling.lanes import OTHER_EVENTS, Again, Lane
 from recruiter.steps.context import Context
-from recruiter.steps.crew import crew_of
-from recruiter.steps.lanes import OTHER_EVENTS, Again, Lane
+from recruiter.store import attempts
+from recruiter.store.records import NextAttempt
+from recruiter.workers import task_errors
 from recruiter.workers.base import Busy, Ending, NotStarted
+from recruiter.workers.task_errors import Caught
 
 
 class Event(Model):
@@ -44,7 +44,7 @@ class ToOutwait(Model):
 
 def record_failure(context: Context, event: Event) -> ToBackOff | ToOutwait | Again:
     lane, ticket, caught, now = event.lane.older(OTHER_EVENTS), event.ticket, event.caught, context.clock.now()
-    work, caught_at = crew_of(context, lane).assignment(ticket), ticket.caught_at or now
+    work, caught_at = context.scheduler(lane.run_id, lane.round).assignment(ticket), ticket.caught_at or now
     news = _explain(context, work, caught, caught_at)
     if isinstance(news, Busy):
         seconds = news.wait_seconds(caught_at, now)

@@ -7,14 +7,14 @@ from datetime import timedelta
 from recruiter.aws import LAG
 from recruiter.contract import JobReport, limits
 from recruiter.contract.errors import Reason, Refusal, RunError, some
-from recruiter.records import Doubt, Outcome, Run
-from recruiter.rules import attempts, request
-from recruiter.rules.plan import Past
+from recruiter.dates import request
+from recruiter.planning.plan import Past
+from recruiter.reporting.snapshot import Snapshot
+from recruiter.scheduling.follow_up import Finding, follow_up
 from recruiter.steps.context import Context
-from recruiter.steps.follow_up import Finding, follow_up
-from recruiter.storage import keys
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.snapshot import Snapshot
+from recruiter.store import attempts, keys
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Outcome, Run, UnknownOutcome
 from recruiter.workers.base import Busy, Ending
 
 Chain = list[tuple[Ledger, Run]]
@@ -100,7 +100,7 @@ def look_back(context: Context, run: Run, chain: Chain) -> Past:
             jobs[place] = attempts.succeed(job, ledger.keep_result(*place, news.result), news.ended_at)
         elif _in_doubt(finding, claims[place].values()):
             since = doubts[job.job_id].run_id if not job.history else earlier.run_id
-            doubts[job.job_id] = Doubt(job_id=job.job_id, run_id=since, receipt_keys=finding.awaited_keys)
+            doubts[job.job_id] = UnknownOutcome(job_id=job.job_id, run_id=since, receipt_keys=finding.awaited_keys)
         if isinstance(news, Busy):
             until = f", until {news.until:%H:%M:%S} UTC at most" if news.until else ""
             running[f"{job.name} ({news.why}{until})"] = job.subsystem

@@ -1,9 +1,8 @@
 """Sleep: with nothing ready, a lane waits on a task token, which costs nothing until it is woken."""
 
 from recruiter.contract import Model
+from recruiter.scheduling.lanes import Lane
 from recruiter.steps.context import Context
-from recruiter.steps.crew import crew_of
-from recruiter.steps.lanes import Lane
 
 
 class Event(Model):
@@ -20,9 +19,11 @@ class Asleep(Model):
 
 
 def sleep(context: Context, event: Event) -> Asleep:
-    lane, crew = event.lane, crew_of(context, event.lane)
+    lane, scheduler = event.lane, context.scheduler(event.lane.run_id, event.lane.round)
     assert lane.seat
-    sleeper = crew.table.add_sleeper(f"{lane.number} {lane.seat.turn}", event.token)
-    if crew.dispatch.to_wake(crew.table.read()):  # Whoever moved last may have looked for tokens before ours was there.
-        context.rouse(crew.table, sleeper)
+    sleeper = scheduler.table.add_sleeper(f"{lane.number} {lane.seat.turn}", event.token)
+    if scheduler.dispatch.to_wake(
+        scheduler.table.read()
+    ):  # Whoever moved last may have looked for tokens before ours was there.
+        context.rouse(scheduler.table, sleeper)
     return Asleep()

@@ -5,11 +5,11 @@ from typing import Literal
 
 from recruiter.contract import Model, Skipped, limits
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.records import Verdict
-from recruiter.rules.queue import QueuedRun, in_the_way
+from recruiter.dates.queue import QueuedRun, in_the_way
 from recruiter.steps import beginning
 from recruiter.steps.beginning import ToPublish
 from recruiter.steps.context import Context, RunEvent, ToReport
+from recruiter.store.records import Verdict
 
 SHORTEST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 30, 1800
 JUST_STARTED = timedelta(minutes=1)  # Step Functions may not know such an execution yet.

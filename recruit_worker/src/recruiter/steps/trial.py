@@ -1,11 +1,11 @@
 """Planning a trial, for Next Round."""
 
-from recruiter.records import Plan, Roster, Run
-from recruiter.rules import trial
+from recruiter.planning import trial
+from recruiter.planning.borrowing import borrow
 from recruiter.steps import resume
 from recruiter.steps.context import Context
-from recruiter.storage.borrowing import borrow
-from recruiter.storage.ledger import Ledger
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Plan, Roster, Run
 
 
 def plan_trial(context: Context, ledger: Ledger, run: Run, roster: Roster) -> Plan:

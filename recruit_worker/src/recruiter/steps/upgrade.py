@@ -10,7 +10,7 @@ from typing import Any
 from recruiter.contract import limits
 from recruiter.contract.errors import RunError, failure
 from recruiter.steps.context import Context, ToReport
-from recruiter.storage.ledger import Ledger
+from recruiter.store.ledger import Ledger
 
 UPGRADED = failure(RunError.UPGRADED, "The recruiter was upgraded while this run was going")
 

@@ -1,7 +1,7 @@
 """Wait For Turn: a run waits on a task token, which costs nothing until a run ahead of it ends."""
 
 from recruiter.contract import Model
-from recruiter.rules.queue import QueuedRun, in_the_way
+from recruiter.dates.queue import QueuedRun, in_the_way
 from recruiter.steps.context import Context, RunEvent
 
 

@@ -12,12 +12,12 @@ from pydantic import AwareDatetime
 
 from recruiter.arns import Arn
 from recruiter.contract import MissedSlot, Model
-from recruiter.executions import Execution
+from recruiter.dates import slots
 from recruiter.parallel import in_parallel
-from recruiter.rules import slots
+from recruiter.reporting.executions import Execution
 from recruiter.steps.announce import announce
 from recruiter.steps.context import Context
-from recruiter.storage.ledger import Ledger
+from recruiter.store.ledger import Ledger
 
 LOOKED_BACK = timedelta(hours=6)  # So the watch itself may be lost several times.
 

@@ -9,17 +9,17 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from recruiter.contract import Aggregate, Failure, Model, Report, limits
-from recruiter.contract.errors import NOT_RESUMABLE, Refusal, RunError, failure
-from recruiter.records import Run
-from recruiter.rules.task_errors import Caught
+from recruiter.contract.errors import REFUSALS, Refusal, RunError, failure
+from recruiter.reporting.snapshot import Snapshot
 from recruiter.steps import publishing
 from recruiter.steps.context import Context, RunEvent
 from recruiter.steps.upgrade import UPGRADED
-from recruiter.storage import results
-from recruiter.storage.ledger import Ledger
-from recruiter.storage.results import Results
-from recruiter.storage.snapshot import Snapshot
-from recruiter.storage.store import Store
+from recruiter.store import results
+from recruiter.store.bucket import Store
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Run
+from recruiter.store.results import Results
+from recruiter.workers.task_errors import Caught
 
 
 class Arrival(Model):
@@ -80,7 +80,7 @@ def write_report(context: Context, event: Event) -> ToSucceed | ToFail:
     report = ledger.record_report(publishing.decide(context, run, report))
     publishing.carry_out(context, run, report)
     if report.error and not run.options.invoke:  # A failed execution would set off the alarm.
-        resumable = report.error.type not in NOT_RESUMABLE and not run.options.dry_run
+        resumable = report.error.type not in REFUSALS and not run.options.dry_run
         return _failed(report.error, f"Report: {ledger.report_uri}", *[_how_to_resume(run.run_id)] * resumable)
     jobs = results.by_subsystem((node.subsystem for node in report.graph), report.jobs)
     output = Output(

@@ -8,8 +8,8 @@ from recruiter.arns import Arn
 from recruiter.aws import Aws
 from recruiter.contract import JobType
 from recruiter.contract.errors import AccountError
-from recruiter.rules.accounts import AccountLink, other_account
-from recruiter.rules.roll_call import Objection
+from recruiter.recruiting.accounts import AccountLink, other_account
+from recruiter.recruiting.roll_call import Objection
 from recruiter.workers.base import Worker
 from recruiter.workers.command import Command
 from recruiter.workers.function import Function

@@ -13,12 +13,12 @@ from botocore.exceptions import ClientError
 from recruiter.aws import Aws
 from recruiter.contract import Failure, Job, Model
 from recruiter.contract.commands import Output
-from recruiter.records import PlannedSubsystem, Run
+from recruiter.recruiting.accounts import AccountLink
 from recruiter.roles import is_refusal
-from recruiter.rules.accounts import AccountLink
-from recruiter.rules.task_errors import Caught
-from recruiter.storage.keys import ClaimId
-from recruiter.storage.store import error_code
+from recruiter.store.bucket import error_code
+from recruiter.store.keys import ClaimId
+from recruiter.store.records import PlannedSubsystem, Run
+from recruiter.workers.task_errors import Caught
 
 FIRST_PAUSE = timedelta(seconds=5)
 
@@ -97,7 +97,7 @@ class NotStarted:
 
 
 @dataclass(frozen=True)
-class LateWord:
+class LateResult:
     """What has come of attempts that ended unheard."""
 
     success: Ending | None = None
@@ -127,7 +127,7 @@ class Worker(ABC):
         return self.aws.through(self.link)
 
     @abstractmethod
-    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateWord) -> Call: ...
+    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateResult) -> Call: ...
 
     @abstractmethod
     def returned(self, claim: Claim, reply: Mapping[str, Any]) -> Ending:
@@ -149,9 +149,9 @@ class Worker(ABC):
         """If the worker has an execution of its own."""
         return None
 
-    def late_word(self, claim: Claim, earlier_keys: Collection[str]) -> LateWord:
+    def late_result(self, claim: Claim, earlier_keys: Collection[str]) -> LateResult:
         """Of the job's claims before this one, and of the attempts of earlier runs whose word is awaited there."""
-        return LateWord()
+        return LateResult()
 
     def queued(self, run_id: str, claims: Iterable[ClaimId]) -> set[ClaimId]:
         """Those of these open claims that wait for the worker to take them."""

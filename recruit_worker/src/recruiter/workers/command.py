@@ -11,10 +11,9 @@ from recruiter.arns import Arn
 from recruiter.contract import Job, limits
 from recruiter.contract.commands import COMMAND_FAILED, Output, Pickup, Receipt, output_key
 from recruiter.contract.errors import JobError, failure
-from recruiter.rules.accounts import within
-from recruiter.rules.task_errors import Caught
-from recruiter.storage.keys import ClaimId, RunKeys, parse_claim
-from recruiter.storage.ledger import Ledger, newest_runs
+from recruiter.recruiting.accounts import within
+from recruiter.store.keys import ClaimId, RunKeys, parse_claim
+from recruiter.store.ledger import Ledger, newest_runs
 from recruiter.workers.base import (
     ArnRule,
     Busy,
@@ -22,11 +21,12 @@ from recruiter.workers.base import (
     Claim,
     Ending,
     Inspection,
-    LateWord,
+    LateResult,
     NotStarted,
     Worker,
     seconds_until,
 )
+from recruiter.workers.task_errors import Caught
 
 SHORTEST_HEARTBEAT_SECONDS = 5
 # The agent ends a command at its deadline. The task's own timeout comes this much later, in case the agent does not.
@@ -55,7 +55,7 @@ class Command(Worker):
     def _queue(self) -> str:
         return within(self.link.account if self.link else None, Arn.parse(self.arn).name)
 
-    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateWord) -> CommandCall:
+    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateResult) -> CommandCall:
         now, queue, keys = self.aws.clock.now(), Arn.parse(self.arn), RunKeys(claim.run.run_id)
         allowed = seconds_until(claim.run.within_timeout(now + timedelta(seconds=claim.timeout_seconds)), now)
         heartbeat = max(SHORTEST_HEARTBEAT_SECONDS, min(allowed, limits.HEARTBEAT_SECONDS))
@@ -108,7 +108,7 @@ class Command(Worker):
             return Busy("its agent has not said that it has ended", over_by)
         return seen or NotStarted()
 
-    def late_word(self, claim: Claim, earlier_keys: Collection[str]) -> LateWord:
+    def late_result(self, claim: Claim, earlier_keys: Collection[str]) -> LateResult:
         store, keys = self.aws.store, RunKeys(claim.run.run_id)
         listed = store.listing(keys.commands(self._queue, *claim.id[:2])) if claim.number > 1 else ()
         taken = {other for entry in listed if (other := parse_claim(entry.key)[0]).number < claim.number}
@@ -116,9 +116,9 @@ class Command(Worker):
         for key in (*earlier_keys, *(keys.command(self._queue, other, "receipt") for other in sorted(taken))):
             receipt = store.find(key, Receipt)
             if receipt and not receipt.error:
-                return LateWord(_ending(receipt))
+                return LateResult(_ending(receipt))
             awaited += [key] * (receipt is None)
-        return LateWord(None, awaited[-limits.ATTEMPTS_PER_JOB :])
+        return LateResult(None, awaited[-limits.ATTEMPTS_PER_JOB :])
 
     def queued(self, run_id: str, claims: Iterable[ClaimId]) -> set[ClaimId]:
         listed = self.aws.store.listing(RunKeys(run_id).commands(self._queue))

@@ -12,13 +12,13 @@ from botocore.exceptions import ClientError
 from recruiter.arns import Arn
 from recruiter.aws import Aws
 from recruiter.contract import Failure, Job, limits
-from recruiter.rules import task_errors
-from recruiter.rules.accounts import AccountLink
-from recruiter.rules.invocations import log_group, returned_id
-from recruiter.rules.task_errors import Caught
-from recruiter.rules.verdict import NO_OUTCOME
-from recruiter.storage.keys import RunKeys
-from recruiter.workers.base import ArnRule, Busy, Call, Claim, Ending, Inspection, LateWord, Worker, out_of_reach
+from recruiter.planning.verdict import NO_OUTCOME
+from recruiter.recruiting.accounts import AccountLink
+from recruiter.store.keys import RunKeys
+from recruiter.workers import task_errors
+from recruiter.workers.base import ArnRule, Busy, Call, Claim, Ending, Inspection, LateResult, Worker, out_of_reach
+from recruiter.workers.invocations import log_group, returned_id
+from recruiter.workers.task_errors import Caught
 
 LONGEST = timedelta(seconds=900)  # assumed only of a function that we cannot ask about
 RECEIPT_SECONDS = 1800  # for a call's own retries, and then the longest function
@@ -34,7 +34,7 @@ class Function(Worker):
     ARN = ArnRule("lambda", r"function:[\w-]+(:[\w$.-]+)?", "a function or alias")
     STOPS_WITH_CALLER = False
 
-    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateWord) -> Call:
+    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateResult) -> Call:
         url = self.aws.store.url_to_write_once(RunKeys(claim.run.run_id).receipt(claim.id), RECEIPT_SECONDS)
         return Call(target=self.arn, job=job.changed(receipt_url=url))
 
@@ -52,8 +52,8 @@ class Function(Worker):
     def abandoned(self, claim: Claim, at: datetime) -> Ending | Busy:
         return self._receipt(claim) or self._outwait(claim, at, NO_OUTCOME)
 
-    def late_word(self, claim: Claim, earlier_keys: Collection[str]) -> LateWord:
-        return LateWord(self._receipt(claim) if claim.number > 1 else None)
+    def late_result(self, claim: Claim, earlier_keys: Collection[str]) -> LateResult:
+        return LateResult(self._receipt(claim) if claim.number > 1 else None)
 
     def inspect(self) -> Inspection:
         self.there.functions.get_function_configuration(FunctionName=self.arn)

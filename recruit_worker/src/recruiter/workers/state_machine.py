@@ -12,9 +12,7 @@ from recruiter.arns import Arn
 from recruiter.aws import LAG
 from recruiter.contract import Job, limits
 from recruiter.contract.errors import JobError, failure
-from recruiter.rules.open_calls import LAST_EVENTS, open_calls
-from recruiter.rules.task_errors import Caught
-from recruiter.rules.verdict import NO_OUTCOME
+from recruiter.planning.verdict import NO_OUTCOME
 from recruiter.workers import function
 from recruiter.workers.base import (
     ArnRule,
@@ -23,12 +21,14 @@ from recruiter.workers.base import (
     Claim,
     Ending,
     Inspection,
-    LateWord,
+    LateResult,
     NotStarted,
     Worker,
     out_of_reach,
     seconds_until,
 )
+from recruiter.workers.open_calls import LAST_EVENTS, open_calls
+from recruiter.workers.task_errors import Caught
 
 COLD_START = timedelta(seconds=10)  # which a function's timeout does not count
 WINDING_DOWN = timedelta(seconds=150)  # ECS gives a container that is told to stop two minutes at most.
@@ -43,7 +43,7 @@ class StateMachineCall(Call):
 class StateMachine(Worker):
     ARN = ArnRule("states", r"stateMachine:[^:/\s]+(:[\w.-]+)?", "a state machine")
 
-    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateWord) -> StateMachineCall:
+    def call(self, claim: Claim, job: Job, caller_arn: str, deferrals: int, late: LateResult) -> StateMachineCall:
         now = self.aws.clock.now()
         deadline = claim.run.within_timeout(now + timedelta(seconds=claim.timeout_seconds))
         return StateMachineCall(

@@ -14,10 +14,10 @@ from recruit.operate.logs.machine import machine_logs
 from recruiter.aws import Aws
 from recruiter.contract import Attempt, JobReport, Report
 from recruiter.contract.errors import JobError
-from recruiter.records import PlannedSubsystem, Run
-from recruiter.rules.attempts import sum_up
-from recruiter.storage.keys import ClaimId
-from recruiter.storage.ledger import Ledger
+from recruiter.store.attempts import sum_up
+from recruiter.store.keys import ClaimId
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import PlannedSubsystem, Run
 from recruiter.workers import worker
 from recruiter.workers.base import out_of_reach
 

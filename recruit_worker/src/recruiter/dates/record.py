@@ -1,0 +1,53 @@
+"""A date's own record. It is small, so that a year of them is quick to read, and each run of the date revises it."""
+
+from datetime import date, datetime, timedelta
+
+from pydantic import AwareDatetime
+
+from recruiter.contract import DateState, JsonObject, Record, Table
+from recruiter.contract.base import Extensible
+from recruiter.contract.report import ColumnChange
+
+
+class PublishedTable(Table):
+    run_id: str
+    """The run that merged it. Its files under `tables/` never change."""
+    manifest_uri: str | None = None
+    fingerprint: str = ""
+    """Of the jobs whose rows it holds."""
+    subsystems: list[str] = []
+    """Those that fed it."""
+    column_change: ColumnChange | None = None
+
+    def public(self) -> Table:
+        return Table(**self.model_dump(exclude=PublishedTable.model_fields.keys() - Table.model_fields.keys()))
+
+
+class DateRecord(Record):
+    run_date: date
+    run_id: str
+    """The last run that worked on the date. Its plan and its attempts hold all of the date's jobs."""
+    adopted: bool = False
+    """Whether that is a side run, whose results the date has adopted."""
+    state: Extensible[DateState]
+    subsystems: dict[str, str] = {}
+    """How each stands, in a word."""
+    left_out: list[str] = []
+    input: JsonObject | None = None
+    """None while only side runs have worked on it."""
+    slot: AwareDatetime | None = None
+    """The latest that it has had."""
+    first_started_at: AwareDatetime
+    """Of its first run, or of the last that redid it all."""
+    oldest_at: AwareDatetime
+    """When the oldest of the records that it relies on was written."""
+    tables: dict[str, PublishedTable] = {}
+    held: list[str] = []
+    manifest_uri: str | None = None
+    aggregated: str = ""
+    """The fingerprint of the jobs that a user's own aggregator last finished with."""
+    uncopied: list[str] = []
+    """Tables whose folder under `published/` may not match `tables` yet."""
+
+    def has_expired(self, now: datetime, expire_after_days: int) -> bool:
+        return bool(expire_after_days) and now >= self.oldest_at + timedelta(days=expire_after_days)

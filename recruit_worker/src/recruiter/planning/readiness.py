@@ -1,0 +1,105 @@
+"""Which subsystems may run, given how others have ended. Lanes, the verdict and every view go by this one rule."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from recruiter.contract import JobReport, Options
+from recruiter.contract.errors import JobError
+from recruiter.store.records import Plan, PlannedSubsystem, Tally
+
+Tallies = Mapping[str, Tally]
+UNFINISHED = ("pending", "queued", "running")
+
+
+class Readiness(NamedTuple):
+    state: Literal["waiting", "ready", "ended", "blocked"]
+    on: Sequence[str] = ()
+    """Those that it is waiting for, or the one that first caused it to be blocked."""
+
+
+def tally(jobs: Sequence[JobReport]) -> Tally:
+    counts = Counter(job.status for job in jobs)
+    inexcusable = sum(job.status == "failed" and _inexcusable(job) for job in jobs)
+    return Tally(counts["succeeded"], counts["failed"], counts["discarded"], counts["skipped"], inexcusable)
+
+
+def tallies(jobs: Iterable[JobReport]) -> dict[str, Tally]:
+    """Of the subsystems whose every job has ended. The jobs are in the plan's order."""
+    groups = ((name, list(own)) for name, own in itertools.groupby(jobs, key=lambda job: job.subsystem))
+    return {name: tally(own) for name, own in groups if not any(job.status in UNFINISHED for job in own)}
+
+
+def readiness(plan: Plan, options: Options, ended: Tallies) -> dict[str, Readiness]:
+    found: dict[str, Readiness] = {}
+    barrier = Readiness("ready")
+    for subsystems, absent in _by_stage(plan):
+        for subsystem in subsystems:
+            standing = barrier if subsystem.needs is None else _after(subsystem.needs, found, ended)
+            over = subsystem.name in ended or (standing.state == "ready" and not subsystem.shards)
+            found[subsystem.name] = Readiness("ended") if over else standing
+        if barrier.state == "blocked":
+            continue
+        if failed := _unexcused(subsystems, absent, options, ended):
+            barrier = Readiness("blocked", failed[:1])
+        elif unended := [s.name for s in subsystems if found[s.name].state in ("waiting", "ready")]:
+            barrier = Readiness("waiting", [*barrier.on, *unended])
+    return found
+
+
+def culprits(plan: Plan, options: Options, ended: Tallies) -> list[str]:
+    """Those who failed or were absent, in every stage that has more of that than is tolerated."""
+    return [name for subsystems, absent in _by_stage(plan) for name in _unexcused(subsystems, absent, options, ended)]
+
+
+def _by_stage(plan: Plan) -> list[tuple[list[PlannedSubsystem], list[str]]]:
+    stages: dict[int, tuple[list[PlannedSubsystem], list[str]]] = defaultdict(lambda: ([], []))
+    for subsystem in plan.subsystems:
+        stages[subsystem.stage][0].append(subsystem)
+    for absent in plan.absent:
+        stages[absent.stage][1].append(absent.name)
+    return [stages[stage] for stage in sorted(stages)]
+
+
+def _after(needs: Sequence[str], found: Mapping[str, Readiness], ended: Tallies) -> Readiness:
+    for need in needs:
+        if need not in found or (need in ended and not delivered(ended[need])):
+            return Readiness("blocked", [need])
+        if found[need].state == "blocked":
+            return found[need]
+    unended = [need for need in needs if found[need].state != "ended"]
+    return Readiness("waiting", unended) if unended else Readiness("ready")
+
+
+def delivered(ending: Tally) -> bool:
+    return bool(ending.succeeded) and not (ending.failed or ending.skipped)
+
+
+def _unexcused(
+    subsystems: Sequence[PlannedSubsystem], absent: list[str], options: Options, ended: Tallies
+) -> list[str]:
+    """Of one stage. A final subsystem's failures were excused by the run that went past them."""
+    failed = {s.name: ended[s.name] for s in subsystems if not s.final and s.name in ended and ended[s.name].failed}
+    names = [*absent, *failed]
+    beyond_excuse = {*options.expect, *(name for name, ending in failed.items() if ending.inexcusable)}
+    if isinstance(options.tolerate, list):
+        return [name for name in names if name in beyond_excuse or name not in options.tolerate]
+    failures = sum(ending.failed for ending in failed.values())
+    if isinstance(options.tolerate, int):
+        tolerated = failures + len(absent) <= options.tolerate
+    else:
+        jobs = sum(len(subsystem.shards) for subsystem in subsystems)
+        tolerated = not absent and failures <= math.floor(jobs * Fraction(options.tolerate[:-1]) / 100)
+    return [] if tolerated and beyond_excuse.isdisjoint(names) else names
+
+
+def ran_out_of_time(job: JobReport) -> bool:
+    return job.error is not None and job.error.code == JobError.RUN_TIMED_OUT
+
+
+def _inexcusable(job: JobReport) -> bool:
+    """It may still be running, which would break the barrier, or the whole run is out of time."""
+    return ran_out_of_time(job) or not all(attempt.ended_at for attempt in job.history)

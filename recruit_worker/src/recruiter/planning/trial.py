@@ -1,0 +1,87 @@
+"""A trial: a run of one job, for the option `invoke`. Its `previous` is borrowed from an earlier run."""
+
+from collections.abc import Sequence
+
+from recruiter.contract import JobReport
+from recruiter.contract.errors import Reason, Refusal, RunError, some
+from recruiter.planning.plan import offer_of
+from recruiter.planning.readiness import delivered, tallies
+from recruiter.planning.rerun import find_shards
+from recruiter.planning.verdict import describe
+from recruiter.store.records import Plan, PlannedSubsystem, Roster, Run
+
+
+def applicant(run: Run, roster: Roster) -> PlannedSubsystem:
+    name, lines = str(run.options.invoked), {line.name: line for line in roster.subsystems}
+    if name not in lines:
+        rule = f"must name one of {some(sorted(lines), 30, ', ')}" if lines else "names nobody who is subscribed"
+        raise _refused(f"recruit.invoke: {rule} (got {name})", Reason.UNKNOWN_NAME, [name])
+    if not (offer := offer_of(lines[name], run)):
+        raise _refused(f"{describe(lines[name])}, so it has no job to run", Reason.NOT_APPLYING, [name])
+    return offer
+
+
+def waits(subsystem: PlannedSubsystem) -> bool:
+    return bool(subsystem.settings.needs) or subsystem.settings.stage > 1
+
+
+def sources(subsystem: PlannedSubsystem, earlier: Plan) -> list[str]:
+    """Whose results it would be handed. An optional need is left out only if it declined or was not subscribed."""
+    settings, planned = subsystem.settings, {each.name: each for each in earlier.subsystems}
+    if settings.needs:
+        unheard = {
+            line.name for line in (*earlier.absent, *earlier.rulings) if line.status in ("silent", "error", "skipped")
+        }
+        return [need for need in settings.needed if need in settings.needs or need in planned or need in unheard]
+    own = planned.get(subsystem.name)
+    if own and own.needs is None and own.stage == settings.stage and own.previous is not None:
+        return earlier.sources[own.previous]
+    lower = [each for each in earlier.subsystems if each.stage < settings.stage]
+    return [each.name for each in lower if each.stage == lower[-1].stage]
+
+
+def check_results(subsystem: PlannedSubsystem, run_id: str, earlier: Plan, jobs: Sequence[JobReport]) -> None:
+    """`jobs` are the earlier run's, of the sources and of the subsystem itself."""
+    names, ended, planned = sources(subsystem, earlier), tallies(jobs), {s.name: s for s in earlier.subsystems}
+    # What was tolerated then, so that the subsystem ran, is tolerated now.
+    passed = not subsystem.settings.needs and any(job.history for job in jobs if job.subsystem == subsystem.name)
+
+    def there(name: str) -> bool:
+        return name in planned and (not planned[name].shards or (name in ended and (passed or delivered(ended[name]))))
+
+    if lacking := [name for name in names if not there(name)]:
+        raise no_results(subsystem, f"run {run_id} lacks results of {some(lacking, separator=', ')}")
+    if not (names or subsystem.settings.needs or passed):
+        raise no_results(subsystem, f"run {run_id} has none")
+
+
+def no_results(subsystem: PlannedSubsystem, why: str) -> Refusal:
+    needs = some(subsystem.settings.needs, separator=", ") or f"the stage before stage {subsystem.settings.stage}"
+    return _refused(
+        f"{subsystem.name} is handed the results of {needs}, and {why}", Reason.NO_RESULTS, [subsystem.name]
+    )
+
+
+def make_plan(run: Run, subsystem: PlannedSubsystem, borrowed: list[str] | None) -> Plan:
+    """One attempt, which nothing excuses."""
+    if not subsystem.shards:
+        raise _refused(
+            f"{subsystem.name} applied with no shards, so it has no job to run", Reason.NOT_APPLYING, [subsystem.name]
+        )
+    key = str(run.options.invoke).partition("/")[2]
+    try:
+        (shard,) = find_shards(subsystem, [key]) if key else {0}
+    except LookupError as error:
+        raise _refused(f"recruit.invoke: {error}", Reason.UNKNOWN_NAME, [subsystem.name]) from error
+    alone = subsystem.changed(
+        settings=subsystem.settings.changed(max_attempts=1, on_failure="stop"),
+        stage=subsystem.settings.stage,
+        needs=[],
+        previous=None if borrowed is None else 0,
+        only_shard=shard,
+    )
+    return Plan(subsystems=[alone], sources=[] if borrowed is None else [borrowed])
+
+
+def _refused(message: str, reason: Reason, subsystems: list[str]) -> Refusal:
+    return Refusal(RunError.INVALID_INPUT, message, reason=reason, subsystems=subsystems)

@@ -1,0 +1,108 @@
+"""How a run ends. It starts from the plan, so work that left no trace counts as failed."""
+
+from collections.abc import Mapping, Sequence
+
+from recruiter.contract import Failure, JobReport, Options, Subsystem, limits
+from recruiter.contract.errors import JobError, RunError, failure, some
+from recruiter.planning.readiness import UNFINISHED, Readiness, culprits, ran_out_of_time, readiness, tallies
+from recruiter.store.records import Plan, Verdict
+
+NO_OUTCOME = failure(JobError.NO_OUTCOME, "The job's child execution ended without recording an outcome")
+OUT_OF_TIME = failure(JobError.RUN_TIMED_OUT, "The run's timeout_seconds passed before this job could finish")
+
+
+def skip_blocked(plan: Plan, found: Mapping[str, Readiness], jobs: Sequence[JobReport]) -> list[JobReport]:
+    """A job that waits for a failure is skipped. If that is by its needs, its error names the first cause."""
+    absent = {line.name: line for line in (*plan.rulings, *plan.absent)}
+    broken = {job.subsystem: job for job in reversed(jobs) if job.status in ("failed", "discarded")}
+
+    def why(cause: str) -> Failure:
+        if job := broken.get(cause):
+            what = f"{job.name} {'failed' if job.status == 'failed' else 'was discarded'}"
+        else:
+            what = describe(absent[cause]) if cause in absent else f"{cause} was skipped"
+        return failure(JobError.NEEDS_FAILED, f"It depends on {cause}, and {what}", subsystems=[cause])
+
+    blocked = {
+        subsystem.name: None if subsystem.needs is None else why(found[subsystem.name].on[0])
+        for subsystem in plan.subsystems
+        if found[subsystem.name].state == "blocked"
+    }
+    return [
+        job.changed(status="skipped", error=blocked[job.subsystem], repeats=None)
+        if job.subsystem in blocked and job.status == "pending"
+        else job
+        for job in jobs
+    ]
+
+
+def close(plan: Plan, options: Options, jobs: Sequence[JobReport], cut_short: Failure = NO_OUTCOME) -> list[JobReport]:
+    """Once nothing more will run, a job that could have run and has no outcome has failed. The rest are skipped."""
+    found = readiness(plan, options, tallies(jobs))
+    jobs = [
+        job.changed(status="failed", error=NO_OUTCOME if job.status == "running" else cut_short)
+        if job.status in UNFINISHED and (job.history or found[job.subsystem].state == "ready")
+        else job
+        for job in jobs
+    ]
+    jobs = skip_blocked(plan, readiness(plan, options, tallies(jobs)), jobs)
+    # These were free to run only if that failure is tolerated, and nobody is left to run them.
+    return [job.changed(status="failed", error=cut_short) if job.status in UNFINISHED else job for job in jobs]
+
+
+def judge(plan: Plan, options: Options, jobs: Sequence[JobReport]) -> Verdict:
+    """Of jobs that are closed."""
+    unfinished = [job for job in jobs if job.status != "succeeded"]
+    lacking = left_out(plan, jobs)
+    error = None
+    if blamed := set(culprits(plan, options, tallies(jobs))):
+        failed = [job for job in unfinished if job.subsystem in blamed and job.status == "failed"]
+        error = _blame([line for line in plan.absent if line.name in blamed], failed)
+    else:
+        expected = set(options.expect) - set(options.skip)
+        chosen = (job for job in unfinished if not (job.error and job.error.code == JobError.LEFT_OUT))
+        if missing := [job for job in chosen if job.subsystem in expected]:
+            error = _blame([], missing, "Expected work is missing: ")
+    return Verdict(
+        status="failed" if error else "partial" if lacking else "succeeded",
+        error=error,
+        left_out=lacking,
+        jobs=list(jobs),
+    )
+
+
+def left_out(plan: Plan, jobs: Sequence[JobReport]) -> list[str]:
+    unfinished = {job.subsystem for job in jobs if job.status != "succeeded"}
+    return sorted({*unfinished, *(line.name for line in plan.absent), *plan.excused})
+
+
+def predict(plan: Plan, options: Options, jobs: Sequence[JobReport]) -> Verdict:
+    """Of a dry run, which fails if the plan would even with every job that it starts succeeding."""
+    jobs = skip_blocked(plan, readiness(plan, options, tallies(jobs)), jobs)
+    verdict = judge(
+        plan, options, [job.changed(status="succeeded") if job.status == "pending" else job for job in jobs]
+    )
+    held = failure(JobError.NEEDS_FAILED, "An earlier stage would fail")
+    jobs = [job.changed(error=held) if job.status == "skipped" and not job.error else job for job in jobs]
+    unrun = [job.changed(status="skipped") if job.status == "pending" else job for job in jobs]
+    return verdict.changed(status="failed" if verdict.error else "planned", jobs=unrun)
+
+
+def describe(line: Subsystem) -> str:
+    state = {"error": "is in error", "declined": "declined", "skipped": "was skipped"}.get(
+        line.status, f"is {line.status}"
+    )
+    return f"{line.name} {state}" + (f" ({limits.clip(line.reason, 150)})" if line.reason else "")
+
+
+def _blame(absent: Sequence[Subsystem], failed: Sequence[JobReport], headline: str = "") -> Failure:
+    if any(map(ran_out_of_time, failed)):
+        kind = RunError.TIMED_OUT
+    else:
+        kind = RunError.JOBS_FAILED if failed else RunError.SUBSYSTEM_ABSENT
+    # Lowest shards first, so that a subsystem with many failures does not crowd out the others.
+    jobs = sorted(failed, key=lambda job: job.shard)
+    named = [describe(line) for line in absent]
+    named += [f"{job.name} {limits.clip(str(job.error or job.status), 110)}" for job in jobs]
+    concerned = [*(line.name for line in absent), *(job.subsystem for job in failed)]
+    return failure(kind, headline + some(named), subsystems=concerned)

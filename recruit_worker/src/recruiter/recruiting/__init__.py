@@ -1,0 +1,1 @@
+"""Who is asked, who may answer, and what the answers mean."""

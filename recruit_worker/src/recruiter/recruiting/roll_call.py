@@ -1,0 +1,194 @@
+"""Who must answer, what their answers mean, and how long to wait for them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from recruiter.arns import Arn
+from recruiter.contract import Answer, JobSettings, JobType, Options, limits
+from recruiter.contract.base import parse_typed
+from recruiter.contract.errors import AccountError, explain
+from recruiter.recruiting.accounts import NOBODY, AccountLink, Trust, account_of, function_of, other_account, within
+from recruiter.store.records import RosterLine, Run
+
+OLD_ENTRY = "A copy of entry_worker from 0.1.0 cannot answer from another account: replace it with today's"
+
+
+class Objection(NamedTuple):
+    """Why an answer may not name its worker."""
+
+    why: str
+    code: AccountError | None = None
+
+
+Objector = Callable[[str, JobType, str | None], Objection | None]
+"""It is given the worker's ARN and type, and the account that answered."""
+
+
+def subscribed_functions(subscriptions: Iterable[Mapping[str, object]]) -> list[str]:
+    """The functions that SNS will deliver to. A pending or deleted subscription has no ARN."""
+    arns = (
+        (str(each["Endpoint"]), str(each["SubscriptionArn"])) for each in subscriptions if each["Protocol"] == "lambda"
+    )
+    return sorted(
+        {
+            within(other_account(function, subscription), Arn.parse(function).name)
+            for function, subscription in arns
+            if subscription.startswith("arn:")
+        }
+    )
+
+
+def entry_prefix(recruiter: str) -> str:
+    """How the names of `entry_worker`'s functions begin."""
+    return f"recruit_{recruiter}_"
+
+
+def subsystem_names(functions: Collection[str], recruiter: str, trust: Trust = NOBODY) -> dict[str, str]:
+    """Each function's name in the report. One that claims a name which it may not have is `name@account`."""
+    names: dict[str, str] = {}
+    for name, claimants in _claims(functions, recruiter).items():
+        own = [function for function in claimants if not account_of(function)]
+        rightful = own or [function for function in claimants if trust.may_include(account_of(function))] or claimants
+        names |= {each: name if [each] == rightful else f"{name}@{account_of(each)}" for each in claimants}
+    return {function: names[function] for function in functions}
+
+
+def _claims(functions: Collection[str], recruiter: str) -> dict[str, list[str]]:
+    """`recruit_<recruiter>_x` claims `x`, unless another function of its account is called that."""
+    taken, claims = set(functions), defaultdict(list)
+    for function in sorted(taken):
+        whole = function_of(function)
+        short = whole.removeprefix(entry_prefix(recruiter))
+        claims[short if short and within(account_of(function), short) not in taken else whole].append(function)
+    return claims
+
+
+def turned_away(names: Mapping[str, str], trust: Trust, machine_arn: str) -> dict[str, RosterLine]:
+    """By name, those who are in error whatever they answer, and so are not waited for."""
+    claimants = defaultdict(list)
+    for function, name in sorted(names.items()):
+        claimants[name.partition("@")[0]].append(account_of(function) or Arn.parse(machine_arn).account)
+    lines = {}
+    for function, name in names.items():
+        account, claimed = account_of(function), name.partition("@")[0]
+        if not trust.may_include(account):
+            why = f"Account {account} is not in TrustedAccounts. Add it, or unsubscribe it as `recruit doctor` shows"
+            lines[name] = in_error(name, AccountError.UNTRUSTED_ACCOUNT, why)
+        elif name != claimed:
+            why = f"Accounts {' and '.join(claimants[claimed])} each have a {claimed}. Rename the one in {account}"
+            lines[name] = in_error(name, AccountError.NAME_TAKEN, why)
+    return lines
+
+
+def in_error(name: str, code: AccountError, why: str) -> RosterLine:
+    return RosterLine(name=name, status="error", code=code, reason=limits.clip(f"{code}: {why}"))
+
+
+def closes_at(run: Run, published_at: datetime) -> datetime:
+    return run.within_timeout(published_at + timedelta(seconds=run.options.deadline_seconds))
+
+
+def pause_seconds(run: Run, published_at: datetime, now: datetime) -> int:
+    """A quarter of the time waited so far, which keeps the longest wait to some 750 polls."""
+    backed_off = min((now - published_at).total_seconds() / 4, 30)
+    return max(1, math.ceil(min(backed_off, (closes_at(run, published_at) - now).total_seconds())))
+
+
+def awaited(
+    options: Options, unheard: set[str], everyone: Collection[str], answer: Callable[[str], RosterLine | None]
+) -> set[str]:
+    """Of those who have not answered, the ones that the run cannot do without. It asks for few answers, or none."""
+    if options.invoke:
+        return unheard & {str(options.invoked)}
+    chosen = _chosen(options.only, everyone, answer) if options.only else set(everyone)
+    if wanted := unheard & chosen - set(options.skip):
+        return wanted
+    # Above stage 2, which stage is the preceding one may depend on where the skipped one is.
+    skipped = unheard & chosen
+    return skipped if skipped and any(_waits_for_stage(answer(name), 2) for name in chosen) else set()
+
+
+def _chosen(only: list[str], everyone: Collection[str], answer: Callable[[str], RosterLine | None]) -> set[str]:
+    found, reached = set(), list(only)
+    while reached:
+        if (name := reached.pop()) not in found:
+            found.add(name)
+            if _waits_for_stage(line := answer(name), 1):
+                return set(everyone)  # Only their answers tell who is in a lower stage.
+            if line and line.settings and line.status == "applied":
+                reached += line.settings.needed
+    return found
+
+
+def _waits_for_stage(line: RosterLine | None, stage: int) -> bool:
+    settings = line.settings if line and line.status == "applied" else None
+    return settings is not None and not settings.needs and settings.stage > stage
+
+
+def parse_answer(name: str, body: bytes, objector: Objector, account: str | None = None) -> RosterLine:
+    try:
+        answer = parse_typed(Answer, body)
+    except ValidationError as error:
+        newer = any(fault["type"] == "extra_forbidden" for fault in error.errors())
+        return invalid(name, explain(error) + ". If that is spelt right, upgrade the recruiter" * newer)
+    if answer.error is not None:
+        return RosterLine(name=name, status="error", reason=limits.clip(answer.error))
+    if not (answer.apply and answer.arn and answer.job_type):
+        place = JobSettings(stage=answer.stage, needs=answer.needs)
+        return RosterLine(
+            name=name, status="declined", reason=answer.reason and limits.clip(answer.reason), settings=place
+        )
+    if objection := objector(answer.arn, answer.job_type, account):
+        why = f"{objection.why} (got {answer.arn})"
+        return in_error(name, objection.code, why) if objection.code else invalid(name, f"arn: {why}")
+    settings = JobSettings(**{field: getattr(answer, field) for field in JobSettings.model_fields})
+    return RosterLine(name=name, status="applied", job_type=answer.job_type, arn=answer.arn, settings=settings)
+
+
+def invalid(name: str, why: str) -> RosterLine:
+    return RosterLine(name=name, status="error", reason=limits.clip(f"Invalid answer: {why}"))
+
+
+def call_roll(
+    run: Run, names: Mapping[str, str], heard: Iterable[RosterLine], silent: Collection[str], seconds: float
+) -> list[RosterLine]:
+    """One line for every subscriber and every expected name. `silent` were waited for, for so many seconds."""
+    lines = {
+        name: RosterLine(name=name, status="missing", reason="Expected, but not subscribed")
+        for name in run.options.expect
+    }
+    for function, name in names.items():
+        if name in silent:
+            reason = f"Function {function} did not answer in {seconds:.0f} s"
+            reason += f". {OLD_ENTRY}" * bool(account_of(function))
+            lines[name] = RosterLine(name=name, status="silent", reason=reason)
+        else:
+            lines[name] = RosterLine(name=name, status="skipped", reason="Its answer was not waited for")
+    lines |= {line.name: line for line in heard}
+    lines |= {
+        name: lines[name].changed(account=account) for each, name in names.items() if (account := account_of(each))
+    }
+    return [lines[name] for name in sorted(lines)]
+
+
+def without_unlinked(
+    lines: Sequence[RosterLine], machine_arn: str, unlinked: Callable[[set[AccountLink]], Collection[AccountLink]]
+) -> list[RosterLine]:
+    """A link is asked after only if it matters: one who applied has jobs, and a silence may be for the same reason."""
+    links = {
+        line.name: AccountLink(machine_arn, line.account)
+        for line in lines
+        if line.account and line.status in ("applied", "silent")
+    }
+    broken = unlinked(set(links.values())) if links else ()
+    return [
+        in_error(line.name, AccountError.NOT_LINKED, link.broken).changed(account=line.account)
+        if (link := links.get(line.name)) and link in broken
+        else line
+        for line in lines
+    ]

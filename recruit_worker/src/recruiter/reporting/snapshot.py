@@ -1,0 +1,123 @@
+"""A run as its records stand, whether it is going, was stopped or is about to report. Every view starts from this."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from recruiter.contract import Attempt, Failure, JobReport, Node, Report, RunStatus, Subsystem
+from recruiter.contract.errors import JobError
+from recruiter.planning import verdict
+from recruiter.planning.readiness import UNFINISHED, Readiness, readiness, tallies
+from recruiter.store import attempts
+from recruiter.store.ledger import ClaimListing, JobRef, Ledger
+from recruiter.store.records import Claims, Plan, Roster, Run, Verdict
+
+READ_IN_FULL = 300  # claims of open subsystems; beyond that, a skim takes plain successes from the listings
+WAITS_SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    run: Run
+    roster: Roster
+    plan: Plan
+    jobs: Sequence[JobReport]
+    verdict: Verdict | None = None
+    claims: dict[JobRef, Claims] = field(default_factory=dict)
+    """Of every job that is unfinished, and of some others."""
+
+    @classmethod
+    def take(cls, ledger: Ledger, run: Run, *, skim: bool = False) -> "Snapshot":
+        """A skim is quick at any size, and gives some jobs' times to the second, and their results only as URIs."""
+        roster, plan = ledger.roster() or Roster(subsystems=[]), ledger.plan() or Plan(subsystems=[])
+        if decided := ledger.verdict():
+            return cls(run, roster, plan, decided.jobs, decided)
+        closed = ledger.closed(plan.subsystems)
+        listed = ledger.list_claims([s for s in plan.subsystems if s.name not in closed])
+        skimmed = list(_plain_successes(ledger, plan, listed)) if skim and len(listed) > READ_IN_FULL else []
+        known = {(job.subsystem, job.shard) for job in skimmed}
+        claims = ledger.read_claims({claim: listed[claim] for claim in listed if claim[:2] not in known})
+        with_skimmed = plan.changed(settled=[*plan.settled, *skimmed])
+        return cls(run, roster, plan, list(attempts.jobs(with_skimmed, plan.subsystems, closed, claims)), None, claims)
+
+    def running(self) -> Report:
+        found = readiness(self.plan, self.run.options, tallies(self.jobs))
+        return self._report("running", None, verdict.skip_blocked(self.plan, found, self.jobs), found=found)
+
+    def stopped(self, ended_at: datetime | None) -> Report:
+        """Of a run that ended without writing a report. A job that was free to run is `stopped`."""
+        jobs = [
+            job.changed(status="pending", error=None) if job.error and job.error.code == JobError.RUN_ENDED else job
+            for job in self.jobs
+        ]
+        found = readiness(self.plan, self.run.options, tallies(jobs))
+        jobs = [
+            job.changed(status="stopped" if job.history or found[job.subsystem].state == "ready" else "skipped")
+            if job.status in UNFINISHED
+            else job
+            for job in verdict.skip_blocked(self.plan, found, jobs)
+        ]
+        return self._report("stopped", ended_at, jobs)
+
+    def ended(self, ended_at: datetime, error: Failure | None) -> Report:
+        """With the verdict, or with the error that came before it or after it."""
+        if self.verdict and not error:
+            return self._report(self.verdict.status, ended_at, self.jobs, self.verdict.error)
+        return self._report("failed", ended_at, verdict.close(self.plan, self.run.options, self.jobs), error)
+
+    def _report(
+        self,
+        status: RunStatus,
+        ended_at: datetime | None,
+        jobs: Sequence[JobReport],
+        error: Failure | None = None,
+        found: dict[str, Readiness] | None = None,
+    ) -> Report:
+        lines: dict[str, Subsystem] = {line.name: line.public() for line in self.roster.subsystems}
+        lines |= {line.name: line for line in (*self.plan.rulings, *(self.verdict.rulings if self.verdict else ()))}
+        waits = {name: list(on[:WAITS_SHOWN]) for name, (state, on) in (found or {}).items() if state == "waiting"}
+        return Report(
+            run_id=self.run.run_id,
+            run_date=self.run.run_date,
+            status=status,
+            input=self.run.input,
+            started_at=self.run.started_at,
+            ended_at=ended_at,
+            resumes=self.run.options.resume,
+            error=error,
+            subsystems=[lines[name] for name in sorted(lines)],
+            dry_run=self.run.options.dry_run,
+            skipped=self.verdict.skipped if self.verdict else None,
+            queued=status == "running" and self.run.queued,
+            not_published="It was stopped" if status == "stopped" else None,
+            paused=self.run.paused,
+            departed=self.roster.departed,
+            ignored_answers=self.roster.ignored_answers,
+            graph=[
+                Node(subsystem=s.name, stage=s.stage, needs=s.needs, waiting_for=waits.get(s.name, []))
+                for s in self.plan.subsystems
+            ],
+            left_out=self.verdict.left_out if self.verdict else verdict.left_out(self.plan, [] if found else jobs),
+            jobs=list(jobs),
+        )
+
+
+def _plain_successes(ledger: Ledger, plan: Plan, listed: ClaimListing) -> Iterator[JobReport]:
+    """A job that has one claim, an outcome and a result succeeded at its first attempt."""
+    subsystems, results = {s.name: s for s in plan.subsystems}, ledger.results()
+    claims = Counter(claim[:2] for claim in listed)
+    for (name, shard, _), entries in listed.items():
+        uri = ledger.result_uri(name, shard)
+        if claims[name, shard] == 1 and len(entries) == 2 and uri in results:
+            times = {"started_at": entries["start"].written_at, "ended_at": entries["outcome"].written_at}
+            yield subsystems[name].job(
+                shard,
+                "succeeded",
+                None,
+                attempts=1,
+                history=[Attempt.model_validate({"number": 1, **times})],
+                result_uri=uri,
+                result_bytes=results[uri].size,
+                **times,
+            )

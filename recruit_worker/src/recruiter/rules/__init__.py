@@ -1,1 +1,0 @@
-"""The decisions, as pure functions: nothing here calls AWS or reads the clock."""

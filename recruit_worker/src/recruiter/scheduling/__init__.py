@@ -1,0 +1,1 @@
+"""Which lane does what, and the recording of each attempt."""

@@ -1,0 +1,93 @@
+"""One claim on one job, and the recording of what came of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pydantic import AwareDatetime
+
+from recruiter.aws import Aws
+from recruiter.contract import Failure, limits
+from recruiter.contract.job import job_name
+from recruiter.store import attempts
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import NextAttempt, Outcome, PlannedSubsystem, Run, Start, UnknownOutcome
+from recruiter.workers import task_errors, worker
+from recruiter.workers.base import Claim, Ending, LateResult, Worker
+
+
+class Ticket(NextAttempt):
+    """All that a lane carries of its job from state to state."""
+
+    job: str
+    """Its name, for whoever reads the console."""
+    subsystem: str
+    shard: int
+    start: Start | None = None
+    """Once it is claimed."""
+    deferrals: int = 0
+    caught_at: AwareDatetime | None = None
+
+    @classmethod
+    def of(cls, subsystem: PlannedSubsystem, shard: int, standing: NextAttempt) -> "Ticket":
+        name = job_name(subsystem.name, shard, subsystem.key(shard))
+        return cls(job=name, subsystem=subsystem.name, shard=shard, **dict(standing))
+
+
+@dataclass(frozen=True)
+class Assignment:
+    aws: Aws
+    run: Run
+    subsystem: PlannedSubsystem
+    ticket: Ticket
+    doubt: UnknownOutcome | None
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.aws.store, self.run.run_id)
+
+    @property
+    def worker(self) -> Worker:
+        return worker(self.aws, self.subsystem.job_type, self.subsystem.arn, self.run.machine_arn)
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.run, self.subsystem, self.ticket.shard, self.ticket.claim)
+
+    def late_result(self) -> LateResult:
+        return self.worker.late_result(self.claim, self.doubt.receipt_keys if self.doubt else ())
+
+    def conclude(self, ending: Ending) -> Outcome:
+        """Without a start in the ticket, the worker was not called, and this is the word of an earlier attempt."""
+        if not ending.error and len(ending.result) > limits.RESULT_BYTES:
+            ending = replace(ending, error=task_errors.too_large(len(ending.result)), retry=False)
+        start = self.ticket.start
+        outcome = Outcome(
+            status="failed" if ending.error else "succeeded",
+            started_at=start.started_at if start else None,
+            ended_at=ending.ended_at,
+            result=None
+            if ending.error
+            else self.ledger.keep_result(self.subsystem.name, self.ticket.shard, ending.result),
+            error=ending.error,
+            execution_arn=start.execution_arn if start else None,
+            request_id=ending.request_id,
+            unheard=ending.unheard,
+        )
+        if ending.error:
+            now = self.aws.clock.now()
+            outcome = attempts.after_failure(
+                self.run, self.subsystem, self.ticket.attempt, outcome, now, retry=ending.retry
+            )
+        return self._record(outcome)
+
+    def give_up(self, error: Failure) -> Outcome:
+        """The worker was not called, and will not be."""
+        return self._record(Outcome(status="failed", started_at=None, ended_at=self.aws.clock.now(), error=error))
+
+    def give_back(self) -> Outcome:
+        """The worker was not called, and the next round may call it."""
+        now, since = self.aws.clock.now(), self.ticket.waiting_since
+        return self._record(Outcome(status="retry", started_at=None, ended_at=now, waiting_since=since))
+
+    def _record(self, outcome: Outcome) -> Outcome:
+        return self.ledger.record_outcome(self.subsystem.stage, self.claim.id, outcome)

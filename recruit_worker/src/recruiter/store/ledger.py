@@ -1,0 +1,230 @@
+"""One run's records, each read and written by name. Nothing else knows their keys.
+
+A write returns the record that stands: the one given, or the one that was there first.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from recruiter.contract import JobReport, JsonObject, Report, Summary, limits
+from recruiter.parallel import in_parallel
+from recruiter.store import attempts, keys, results, version1
+from recruiter.store.bucket import Listed, Store
+from recruiter.store.keys import ClaimId, RunKeys, parse_claim
+from recruiter.store.records import (
+    Claims,
+    Ended,
+    Jobs,
+    Link,
+    Outcome,
+    Plan,
+    PlannedSubsystem,
+    Previous,
+    Roster,
+    Round,
+    Run,
+    Start,
+    StoredResult,
+    Turn,
+    Verdict,
+)
+
+JobRef = tuple[str, int]
+"""A job, by subsystem and shard."""
+ClaimListing = dict[ClaimId, dict[str, Listed]]
+"""Each claim's records, by kind."""
+
+
+def newest_runs(store: Store, most: int) -> list[str]:
+    return [keys.indexed_run(entry.key) for entry in itertools.islice(store.listing(keys.INDEX), most)]
+
+
+class Ledger:
+    def __init__(self, store: Store, run_id: str) -> None:
+        self._store, self._keys = store, RunKeys(run_id)
+        self.run_id = run_id
+        self.answer_prefix = self._keys.answers
+        self.report_uri = store.uri(self._keys.record("report"))
+
+    # Recruiting
+
+    def run(self) -> Run | None:
+        run = self._store.find(self._keys.record("run"), Run)
+        turn = self._store.find(self._keys.record("turn"), Turn) if run and run.queued else None
+        return run.begun(turn) if run and turn else run
+
+    def open(self, run: Run) -> Run:
+        """A trial is in no index, so it is never the newest run."""
+        standing = self._store.write_once(self._keys.record("run"), run)
+        if standing.belongs_to(run.execution_arn, run.started_at) and not run.options.invoke:
+            self._store.write_once(keys.index_entry(run.run_id, standing.started_at), Link(run_id=run.run_id))
+        return standing
+
+    def record_turn(self, turn: Turn) -> Turn:
+        return self._store.write_once(self._keys.record("turn"), turn)
+
+    def answers(self) -> dict[str, Listed]:
+        """Each function's first."""
+        return {self._keys.answerer(entry.key): entry for entry in self._store.first_versions(self._keys.answers)}
+
+    def answer(self, entry: Listed) -> bytes:
+        return self._store.get(entry.key, entry.version)
+
+    def roster(self) -> Roster | None:
+        stored = self._store.find(self._keys.record("roster"), version1.AnyRoster)
+        return stored.current() if stored else None
+
+    def close_roll_call(self, roster: Roster) -> Roster:
+        return self._store.write_once(self._keys.record("roster"), version1.AnyRoster(roster)).current()
+
+    # Planning
+
+    def plan(self, *, likely: bool = True) -> Plan | None:
+        """Where it is not `likely`, the caller goes on to write one, and so cannot be misled by a wrong 404."""
+        stored = (self._store.find if likely else self._store.peek)(self._keys.record("plan"), version1.AnyPlan)
+        return stored.current(self._store, self._keys) if stored else None
+
+    def record_plan(self, plan: Plan) -> Plan:
+        return self._store.write_once(self._keys.record("plan"), version1.AnyPlan(plan)).current(
+            self._store, self._keys
+        )
+
+    def has_work(self) -> bool:
+        """Whether there is any trace of a job."""
+        return any(any(self._store.listing(prefix)) for prefix in (self._keys.attempts(), self._keys.results))
+
+    def round(self, number: int) -> Round:
+        return self._store.read(self._keys.round(number, "start"), Round)
+
+    def record_round(self, number: int, record: Round) -> Round:
+        return self._store.write_once(self._keys.round(number, "start"), record)
+
+    def record_lanes(self, number: int, lanes: Iterable[JsonObject]) -> str:
+        """Returns the key. The Map's reader wants a bare array, so this is the one record without a version."""
+        self._store.put_once(key := self._keys.round(number, "lanes"), limits.encode(list(lanes)))
+        return key
+
+    def previous(self, source: int) -> Previous:
+        return self._store.read(self._keys.previous(source), Previous)
+
+    def record_previous(self, plan: Plan, source: int, borrowed: list[JobReport] | None = None) -> None:
+        if self._store.peek(self._keys.previous(source), Previous):
+            return
+        names = set(plan.sources[source])
+        found = self.jobs(plan, [s for s in plan.subsystems if s.name in names]) if borrowed is None else borrowed
+        jobs = results.by_subsystem(names, found)
+        key = self._keys.previous_results(source, next(s.account for s in plan.subsystems if s.previous == source))
+        gathered = results.gather(self._store, jobs, limits.PREVIOUS_BYTES)
+        if gathered is None:
+            self._store.upload(key, results.stream(self._store, jobs))
+        else:
+            self._store.put_once(key, limits.encode(dict(gathered)))
+        self._store.write_once(self._keys.previous(source), Previous(results=gathered, uri=self._store.uri(key)))
+
+    # Jobs
+
+    def claim(self, stage: int, claim: ClaimId, start: Start) -> Start:
+        return self._store.write_once(self._keys.attempt(stage, claim, "start"), start)
+
+    def record_outcome(self, stage: int, claim: ClaimId, outcome: Outcome) -> Outcome:
+        return self._store.write_once(self._keys.attempt(stage, claim, "outcome"), outcome)
+
+    def keep_result(self, subsystem: str, shard: int, body: bytes) -> StoredResult:
+        return results.keep(self._store, self._keys.result(subsystem, shard), body)
+
+    def result(self, subsystem: str, shard: int) -> tuple[bytes, datetime] | None:
+        """With when it was written, which is just before its outcome."""
+        entry = next(self._store.listing(self._keys.result(subsystem, shard)), None)
+        return (self._store.get(entry.key), entry.written_at) if entry else None
+
+    def results(self) -> dict[str, Listed]:
+        """By URI."""
+        return {self._store.uri(entry.key): entry for entry in self._store.listing(self._keys.results)}
+
+    def result_uri(self, subsystem: str, shard: int) -> str:
+        return self._store.uri(self._keys.result(subsystem, shard))
+
+    def list_claims(self, subsystems: Sequence[PlannedSubsystem]) -> ClaimListing:
+        names, alone = {s.name for s in subsystems}, len(subsystems) == 1
+        prefixes = {self._keys.attempts(s.stage, s.name) if alone else self._keys.attempts(s.stage) for s in subsystems}
+        listed: ClaimListing = defaultdict(dict)
+        for entries in in_parallel(lambda prefix: list(self._store.listing(prefix)), prefixes):
+            for entry in entries:
+                claim, kind = parse_claim(entry.key)
+                if claim.subsystem in names:
+                    listed[claim][kind] = entry
+        return dict(listed)
+
+    def claims_of(self, subsystem: PlannedSubsystem, shard: int) -> Claims:
+        listed: ClaimListing = defaultdict(dict)
+        for entry in self._store.listing(self._keys.attempts(subsystem.stage, subsystem.name, shard)):
+            claim, kind = parse_claim(entry.key)
+            listed[claim][kind] = entry
+        return self.read_claims(listed).get((subsystem.name, shard), {})
+
+    def read_claims(self, listed: ClaimListing) -> dict[JobRef, Claims]:
+        def read(entries: dict[str, Listed]) -> Start | Outcome:
+            if "outcome" in entries:
+                return self._store.read(entries["outcome"].key, Outcome)
+            return self._store.read(entries["start"].key, Start)
+
+        found: dict[JobRef, Claims] = defaultdict(dict)
+        for claim, record in zip(listed, in_parallel(read, listed.values()), strict=True):
+            found[claim.subsystem, claim.shard][claim.number] = record
+        return dict(found)
+
+    def closed(self, subsystems: Iterable[PlannedSubsystem]) -> dict[str, list[JobReport]]:
+        """The jobs of those that have been closed."""
+        there = {entry.key for entry in self._store.listing(self._keys.closings)}
+        names = [subsystem.name for subsystem in subsystems if self._keys.closing(subsystem.name) in there]
+        read = in_parallel(lambda name: self._store.read(self._keys.closing(name), Jobs).jobs, names)
+        return dict(zip(names, read, strict=True))
+
+    def close(self, subsystem: str, jobs: Sequence[JobReport]) -> list[JobReport]:
+        return self._store.write_once(self._keys.closing(subsystem), Jobs(jobs=list(jobs))).jobs
+
+    def jobs(self, plan: Plan, subsystems: Sequence[PlannedSubsystem]) -> list[JobReport]:
+        closed = self.closed(subsystems)
+        claims = self.read_claims(self.list_claims([s for s in subsystems if s.name not in closed]))
+        return list(attempts.jobs(plan, subsystems, closed, claims))
+
+    # The end
+
+    def verdict(self) -> Verdict | None:
+        return self._store.find(self._keys.record("verdict"), Verdict)
+
+    def record_verdict(self, verdict: Verdict) -> Verdict:
+        return self._store.write_once(self._keys.record("verdict"), verdict)
+
+    def record_succeeded(self, jobs: Iterable[JobReport]) -> str:
+        """For the aggregator. Returns the URI."""
+        self._store.write_once(key := self._keys.record("succeeded"), Jobs(jobs=list(jobs)))
+        return self._store.uri(key)
+
+    def report(self) -> Report | None:
+        stored = self._store.find(self._keys.record("report"), Report)
+        return version1.report(stored) if stored else None
+
+    def record_report(self, report: Report) -> Report:
+        return self._store.write_once(self._keys.record("report"), report)
+
+    def ended(self) -> Ended | None:
+        return self._store.peek(self._keys.record("ended"), Ended)
+
+    def end(self, ended_at: datetime) -> Ended:
+        return self._store.write_once(self._keys.record("ended"), Ended(ended_at=ended_at))
+
+    def summary(self) -> Summary | None:
+        return self._store.peek(self._keys.record("summary"), Summary)
+
+    def record_summary(self, summary: Summary) -> Summary:
+        return self._store.write_once(self._keys.record("summary"), summary)
+
+    def successor(self) -> str | None:
+        link = self._store.peek(self._keys.record("successor"), Link)
+        return link.run_id if link else None
+
+    def name_successor(self, run_id: str) -> str:
+        return self._store.write_once(self._keys.record("successor"), Link(run_id=run_id)).run_id
