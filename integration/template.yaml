@@ -90,6 +90,7 @@ Resources:
       Parameters:
         Name: !Ref RecruiterName
         AggregatorArn: !GetAtt AggregatorFunction.Arn
+        MergesExports: "true"
         ScheduleTimeZone: !Ref ScheduleTimeZone
         ScheduleInput: !Ref ScheduleInput
         ScheduleOverlap: !Ref ScheduleOverlap

@@ -19,6 +19,11 @@ Parameters:
     Type: String
     Default: ""
     Description: A function to hand the succeeded jobs to at the end of a run. Empty for none.
+  MergesExports:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: True only for Integration's aggregator, which merges table by table, and is called after failures too.
   ScheduleTimeZone:
     Type: String
     Default: UTC
@@ -46,7 +51,7 @@ Parameters:
     Type: Number
     Default: 0
     MinValue: 0
-    Description: Delete everything in the bucket this many days after it was written. 0 keeps it for good.
+    Description: Delete records and tables this many days after they were written. 0 keeps them for good.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -70,6 +75,7 @@ Parameters:
 
 Conditions:
   HasAggregator: !Not [!Equals [!Ref AggregatorArn, ""]]
+  Merges: !Equals [!Ref MergesExports, "true"]
   Expires: !Not [!Equals [!Ref ExpireAfterDays, "0"]]
   OwnMemory: !Equals [!Ref FunctionMemory, "0"]
   TrustsAccounts: !Not [!Equals [!Ref TrustedAccounts, ""]]
@@ -139,6 +145,7 @@ Resources:
             - Id: expiry
               Status: Enabled
               ExpirationInDays: !Ref ExpireAfterDays
+              ObjectSizeGreaterThan: "1" # An empty marker stays, by which a date is known to have been run.
               NoncurrentVersionExpiration: {NoncurrentDays: 1}
             - !Ref AWS::NoValue
 
@@ -228,6 +235,7 @@ Resources:
       Environment:
         Variables:
           RECRUIT_AGGREGATOR_ARN: !Ref AggregatorArn
+          RECRUIT_MERGES_EXPORTS: !Ref MergesExports
           RECRUIT_JOB_FUNCTION_ARN: !GetAtt JobFunction.Arn
           RECRUIT_TIME_ZONE: !Ref ScheduleTimeZone
           RECRUIT_DATE_OFFSET_DAYS: !Ref DateOffsetDays
@@ -267,6 +275,7 @@ Resources:
                 Resource:
                   - !Sub ${Bucket.Arn}/runs/*
                   - !Sub ${Bucket.Arn}/index/*
+                  - !Sub ${Bucket.Arn}/dates/*
                   - !Sub ${Bucket.Arn}/nightly/*
                   - !Sub ${Bucket.Arn}/tables/dates/*
                   - !Sub ${Bucket.Arn}/tables/latest.json
@@ -276,11 +285,10 @@ Resources:
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]
                 Resource: !Sub ${Bucket.Arn}/published/*
               - {Effect: Allow, Action: s3:ListBucketVersions, Resource: !GetAtt Bucket.Arn}
-              - Effect: Allow
-                Action: ssm:GetParametersByPath
-                Resource:
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/recruit/${Name}/standing
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/recruit/${Name}/standing/*
+              - !If # To have a stopped run's exports copied.
+                - Merges
+                - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !Ref AggregatorArn}
+                - !Ref AWS::NoValue
               - {Effect: Allow, Action: sns:ListSubscriptionsByTopic, Resource: !Ref Topic}
               - Effect: Allow
                 Action: [states:DescribeExecution, states:StopExecution]
@@ -344,6 +352,12 @@ Resources:
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:Query]
             Resource: !GetAtt BoardTable.Arn
+          - Sid: StandingOrders
+            Effect: Allow
+            Action: ssm:GetParametersByPath
+            Resource:
+              - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/recruit/${Name}/standing
+              - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/recruit/${Name}/standing/*
           - Sid: WakeSleepers
             Effect: Allow
             Action: states:SendTaskSuccess
@@ -588,7 +602,7 @@ Resources:
     Properties:
       Name: !Sub /recruit/${Name}/calendar
       Type: String
-      Value: !Sub '{"zone": "${ScheduleTimeZone}", "offset_days": ${DateOffsetDays}}'
+      Value: !Sub '{"zone": "${ScheduleTimeZone}", "offset_days": ${DateOffsetDays}, "expire_after_days": ${ExpireAfterDays}}'
   ResultsPolicyParameter:
     Type: AWS::SSM::Parameter
     Properties: {Name: !Sub "/recruit/${Name}/results-policy-arn", Type: String, Value: !Ref ResultsPolicy}

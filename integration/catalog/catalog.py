@@ -11,8 +11,8 @@ from aws_lambda_powertools import Logger
 from botocore.exceptions import ClientError
 
 from recruiter.contract import Summary
-from recruiter.dates import nightly
-from recruiter.dates.nights import Nights
+from recruiter.dates import tables
+from recruiter.dates.dates import Dates
 from recruiter.dates.published import Published
 from recruiter.store import keys
 from recruiter.store.bucket import CLIENT_CONFIG, Store, error_code, retried
@@ -47,12 +47,12 @@ def handler(event: dict[str, Any], _context: object) -> None:
 
 def keep(glue: "GlueClient", store: Store, database: str, day: date) -> None:
     """One table whose name is taken does not hold up the others."""
-    official, taken = Nights(store).official(day), []
+    official, taken = Dates(store).glance(day), []
     for name, table in official.tables.items() if official else ():
         if dates := Published(store).dates(name):
             location = store.uri(keys.published(name))
             try:
-                retried(partial(_put, glue, database, name, location, nightly.columns(table), min(dates)), on=_RACES)
+                retried(partial(_put, glue, database, name, location, tables.columns(table), min(dates)), on=_RACES)
             except NameTaken as error:
                 taken.append(str(error))
     if taken:

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import settings
 
 from recruiter.contract import Attempt, Failure, JobSettings, Options
-from recruiter.planning.plan import Past, make_plan
+from recruiter.planning.holdings import Holdings
+from recruiter.planning.plan import make_plan
 from recruiter.store.records import Roster, RosterLine, Run
 
 PLACE = "us-east-1:123456789012"
@@ -52,7 +53,7 @@ def applicant(name, **settings):
 
 
 def a_plan(*lines, **options):
-    return make_plan(a_run(**options), Roster(subsystems=lines), Past())
+    return make_plan(a_run(**options), Roster(subsystems=lines), Holdings())
 
 
 def a_job(subsystem, shard, status, error=BOOM):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from botocore.exceptions import ClientError
 
 from recruiter.scheduling.dispatch import Seat
-from tests.rules.build import function_arn
+from tests.rules.build import START, function_arn
 
 FUNCTION_TIMEOUT = 30
 
@@ -30,6 +30,10 @@ class Memory:
         self.hides = lambda key: False
         """Whether to answer 404 for an object that is there."""
         self.parameters, self.sent = {}, []
+        self.modified = {}
+        """When each parameter was written, if not at the start."""
+        self.invoked = []
+        """The events that a step has sent to a function without waiting for it."""
         self.around_write = lambda key: None
         """Called before and after each write, at which it may crash, or let others write."""
         self._uploads, self._metadata = {}, {}
@@ -98,7 +102,11 @@ class Memory:
 
     def paginate(self, Prefix=None, TopicArn=None, Path=None, StartAfter="", **_):
         if Path:
-            found = [{"Name": name, "Value": value} for name, value in self.parameters.items() if name.startswith(Path)]
+            found = [
+                {"Name": name, "Value": value, "LastModifiedDate": self.modified.get(name, START)}
+                for name, value in self.parameters.items()
+                if name.startswith(Path)
+            ]
             return [{"Parameters": found}]
         if TopicArn:
             confirmed = {"Protocol": "lambda", "SubscriptionArn": f"{TopicArn}:id"}
@@ -124,6 +132,9 @@ class Memory:
     def delete_parameters(self, Names):
         for name in Names:
             del self.parameters[name]
+
+    def invoke(self, Payload, **_):
+        self.invoked.append(json.loads(Payload))
 
     def put_events(self, Entries):
         self.sent += [json.loads(entry["Detail"]) for entry in Entries]

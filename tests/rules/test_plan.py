@@ -2,7 +2,7 @@ import pytest
 
 from recruiter.contract import limits
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.planning.plan import Past, make_plan
+from recruiter.planning.plan import make_plan
 from recruiter.store.records import Roster, RosterLine
 from tests.rules.build import a_job, a_plan, a_run, applicant, function_arn
 

@@ -130,6 +130,7 @@ class World:
         chosen = settings(**{"aggregator_arn": function_arn("merge")} | others)
         self.context = InMemory(self.memory, chosen.bucket, chosen, function_arn("run"), clock=self.clock)
         calendar = {"zone": chosen.time_zone, "offset_days": chosen.date_offset_days}
+        calendar["expire_after_days"] = chosen.expire_after_days
         self.memory.parameters["/recruit/demo/calendar"] = json.dumps(calendar)
         self.traces = []
         self.mishap = lambda step: None
@@ -138,6 +139,10 @@ class World:
         """How long a worker takes."""
         self.tables = lambda trace: {"data": (1, ["id"])}
         """What the aggregator makes: each table's count of Parquet files, and its columns. A file holds its own key."""
+        self.exports = lambda job: ()
+        """The tables that a job exports a row to. With `merges_exports`, a table's file holds those jobs' results."""
+        self.bad_tables = set()
+        """Those that the aggregator then refuses."""
         self.keeps = lambda job: False
         """Whether the worker stores its result before it returns."""
         self.error_details = lambda call: {}
@@ -225,6 +230,8 @@ class World:
         trace.aggregation, trace.aggregated = event, self.read(event["jobs_uri"])["jobs"]
         if trace.aggregator_fails:
             raise Failed("BadFile") if trace.aggregator_fails is True else trace.aggregator_fails
+        if self.context.settings.merges_exports:
+            return {"Payload": {"manifest_uri": self._merge(event)}}
         folder = f"tables/{trace.run_id}"
         tables = {}
         for name, (parts, columns) in self.tables(trace).items():
@@ -234,6 +241,28 @@ class World:
             tables[name] = {"uri": uri, "parquet_uris": parquet_uris, "rows": 1, "columns": columns}
         self.memory.objects[f"{folder}/manifest.json"] = json.dumps({"tables": tables}).encode()
         return {"Payload": {"manifest_uri": f"s3://{self.context.bucket}/{folder}/manifest.json"}}
+
+    def _merge(self, event):
+        """Stands in for Integration's aggregator."""
+        order, folder, uri = self.read(event["jobs_uri"]), f"tables/{event['run_id']}", self.context.store.uri
+        tables = {name: self.read(manifest)["tables"][name] for name, manifest in order["unchanged"].items()}
+        refused = {}
+        for name in order["merge"]:
+            jobs = [job for job in order["jobs"] if name.lower() in map(str.lower, job["tables"])]
+            if name in self.bad_tables:
+                bad = {"type": "BadExport", "code": "BadFile", "message": f"{name} is bad"}
+                refused[name] = bad | {"subsystems": [jobs[0]["subsystem"]]}
+                continue
+            csv, parquet = f"{folder}/{name}.csv", f"{folder}/{name}/part-00000.parquet"
+            rows = json.dumps(sorted(self.read(job["result_uri"])["row"] for job in jobs)).encode()
+            self.memory.objects |= {csv: rows, parquet: rows}
+            tables[name] = {"uri": uri(csv), "parquet_uris": [uri(parquet)], "rows": len(jobs), "columns": ["row"]}
+        self.memory.objects[f"{folder}/manifest.json"] = json.dumps({"tables": tables, "refused": refused}).encode()
+        return uri(f"{folder}/manifest.json")
+
+    def _payload(self, made):
+        exports = [{"uri": f"s3://team/{made.job.job_id}/{name}.csv", "table": name} for name in self.exports(made.job)]
+        return {"row": made.result, "exports": exports} if exports else made.result
 
     def _step(self, steps, event, execution, trace):
         self.stepping = trace
@@ -264,7 +293,8 @@ class World:
         made.result = None if fate == "fail" else f"{trace.run_id} {made.place} {job.attempt}"
         trace.calls.append(made)
         if made.result and self.keeps(job):
-            self.memory.later[job.receipt_url] = made.ended, json.dumps({"version": 1, "result": made.result}).encode()
+            receipt = json.dumps({"version": 1, "result": self._payload(made)}).encode()
+            self.memory.later[job.receipt_url] = made.ended, receipt
         if fate == "unheard":
             raise Failed("Lambda.ServiceException")
         if fate == "killed":
@@ -273,4 +303,4 @@ class World:
         self._unrecorded[execution.arn] = made
         if fate == "fail":
             raise Failed("Boom", json.dumps({"errorMessage": "it broke"} | self.error_details(made)))
-        return {"Payload": made.result, "SdkResponseMetadata": {"RequestId": made.request_id}}
+        return {"Payload": self._payload(made), "SdkResponseMetadata": {"RequestId": made.request_id}}

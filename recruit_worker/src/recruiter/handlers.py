@@ -16,7 +16,6 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from recruiter.contract import Model
 from recruiter.contract.errors import Refusal
-from recruiter.steps import upgrade
 from recruiter.steps.announce import announce
 from recruiter.steps.context import Context, Settings, ToReport
 from recruiter.steps.next_job import next_job
@@ -54,8 +53,6 @@ def job_handler(event: Json, invocation: LambdaContext) -> Json:
 
 
 def serve(steps: tuple[Step, ...], context: Context, event: Mapping[str, Any]) -> Json:
-    if upgrade.is_caught(event):
-        return upgrade.wind_up(context, event)
     return call({step.__name__: step for step in steps}[event["step"]], context, event)
 
 

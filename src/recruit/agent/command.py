@@ -15,10 +15,10 @@ from recruit.agent.masking import Secrets
 from recruit.agent.result import read_result
 from recruit.agent.tail import Tail
 from recruit.agent.watchdog import Watchdog
+from recruiter.api import Store
 from recruiter.contract import JsonObject, limits
 from recruiter.contract.commands import Order, Receipt
 from recruiter.contract.errors import JobError, failure, some
-from recruiter.store.bucket import Store
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from recruit.agent.log import JobLog, log
 from recruit.agent.outbox import Outbox
 from recruit.agent.queue import Queue
 from recruit.agent.tail import Tail
+from recruiter.api import Store, error_code
 from recruiter.contract.commands import DEAD_TOKEN, Order, Pickup, Receipt
 from recruiter.contract.errors import JobError, failure
-from recruiter.store.bucket import Store, error_code
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from recruiter.api import error_code
 from recruiter.contract.errors import JobError
-from recruiter.store.bucket import error_code
 
 AWS_ERRORS = (BotoCoreError, ClientError)
 _PASSING_CODES = {"ExpiredToken", "ExpiredTokenException", "RequestTimeout"}

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, TypeVar
 from recruit.agent.clock import Clock
 from recruit.agent.errors import AWS_ERRORS, Failed, may_pass, pauses
 from recruit.agent.log import JobLog
+from recruiter.api import error_code
 from recruiter.contract import limits
 from recruiter.contract.commands import COMMAND_FAILED, DEAD_TOKEN, Order, Receipt
 from recruiter.contract.errors import JobError
-from recruiter.store.bucket import error_code
 
 if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self
 
 from recruit.agent.errors import may_pass
 from recruit.agent.log import JobLog
+from recruiter.api import Store
 from recruiter.contract.commands import Order, Receipt
-from recruiter.store.bucket import Store
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -12,7 +12,7 @@ from botocore.exceptions import ConnectionError, HTTPClientError
 from recruit.agent.errors import AWS_ERRORS, may_pass, pauses
 from recruit.agent.log import log
 from recruit.agent.queue import BATCH, POLL_SECONDS, Queue
-from recruiter.store.bucket import error_code
+from recruiter.api import error_code
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs.type_defs import MessageTypeDef

@@ -8,9 +8,9 @@ from pydantic import JsonValue
 
 from recruit.agent.errors import AWS_ERRORS, Failed
 from recruit.agent.lease import Lease
+from recruiter.api import Store, error_code, retried
 from recruiter.contract import limits
 from recruiter.contract.errors import JobError
-from recruiter.store.bucket import Store, error_code, retried
 
 MOST_BYTES = 32 * limits.KIB**2  # Every slot may hold this much at once, and parsing multiplies it.
 _INSTEAD = "Pass {previous_uri} and let the command read it."

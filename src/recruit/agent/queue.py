@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from recruit.agent.errors import AWS_ERRORS
 from recruit.agent.log import log
 from recruit.errors import Usage
-from recruiter.arns import Arn
+from recruiter.api import Arn
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import Self
 
 from recruit.agent.log import JobLog
+from recruiter.api import Store
 from recruiter.contract import limits
 from recruiter.contract.commands import Order, Output, output_key
-from recruiter.store.bucket import Store
 
 FIRST_PAUSE_SECONDS, SHORTEST_PAUSE_SECONDS = 2, 5
 

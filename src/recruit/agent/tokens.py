@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import boto3
 from botocore.config import Config
 
-from recruiter.roles import AssumedRole
+from recruiter.api import AssumedRole
 
 if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient

@@ -51,7 +51,7 @@ def _ask(kind: str, context: Context) -> list[str]:
 
 
 def look_up(kind: str, bucket: str | None = None, **options: Any) -> list[str]:
-    from recruiter.store.ledger import Ledger, newest_runs
+    from recruiter.api import Ledger, newest_runs
 
     store = Target(**options).deployment(bucket).store
     if kind == "runs":

@@ -50,7 +50,7 @@ def link(
     """Print the command that links a team's AWS account to this recruiter."""
     from recruit.operate.link import LinkStack
     from recruit.views.terminal import progress, say
-    from recruiter.arns import Arn
+    from recruiter.api import Arn
 
     checked_account(account)
     deployment = target.deployment()

@@ -72,9 +72,8 @@ def pause(
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever reads a run's report.")],
 ) -> None:
     """Skip a subsystem, and those that need it, in every run from now on."""
+    from recruiter.api import Pause, roll_call
     from recruiter.contract.errors import some
-    from recruiter.dates.standing import Pause
-    from recruiter.recruiting import roll_call
 
     if len(reason) > REASON_CHARS:
         raise Usage(f"--reason must be at most {REASON_CHARS} characters (got {len(reason):,})")

@@ -206,7 +206,7 @@ def _refresh(deployment: "Deployment", subsystem: str) -> None:
     from recruit.local.refresh import refresh
     from recruit.local.sandbox import Sandbox
     from recruit.views.terminal import progress, say
-    from recruiter.recruiting.roll_call import entry_prefix
+    from recruiter.api import entry_prefix
 
     for sentence in refresh(Sandbox.running(), [f"{entry_prefix(deployment.name)}{subsystem}", subsystem]):
         say(sentence, console=progress)

@@ -44,7 +44,7 @@ class Target:
 
     def deployment(self, bucket: str | None = None) -> "Deployment":
         from recruit.operate.deployment import DEFAULT_NAME, Deployment
-        from recruiter.timestamps import read_times_quickly
+        from recruiter.api import read_times_quickly
 
         session = self.session()
         if not session.region_name:

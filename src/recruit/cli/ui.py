@@ -23,7 +23,7 @@ def ui(
         raise Problem("The pages need the extra `ui`. In a clone of Recruit, run: pip install '.[ui]'")
     from recruit.ui import server
     from recruit.ui.app import create_app
-    from recruiter.store.ledger import newest_runs
+    from recruiter.api import newest_runs
 
     gc.set_threshold(100_000)  # By default, looking for cycles is half the time of reading a large report.
     deployment = target.deployment(bucket)

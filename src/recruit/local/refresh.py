@@ -20,7 +20,7 @@ from recruit.errors import Problem
 from recruit.local.deploy import CAPABILITIES, deploy, failure_of
 from recruit.local.sandbox import Sandbox
 from recruit.local.sources import PROPERTIES, Sources, files
-from recruiter.arns import Arn
+from recruiter.api import Arn
 
 
 def refresh(whole: Sandbox, entry_functions: list[str]) -> Iterator[str]:

@@ -8,12 +8,9 @@ from botocore.exceptions import ClientError
 from recruit.operate.deployment import Deployment, read_parameters
 from recruit.operate.findings import Finding
 from recruit.operate.link import LinkStack
-from recruiter.aws import Aws
+from recruiter.api import AccountLink, Aws, account_of, error_code, function_of, roll_call
 from recruiter.contract import Subsystem
 from recruiter.contract.errors import AccountError
-from recruiter.recruiting import roll_call
-from recruiter.recruiting.accounts import AccountLink, account_of, function_of
-from recruiter.store.bucket import error_code
 
 Settings = Mapping[str, str]
 _MIRRORED = {"topic-arn": "TopicArn", "bucket": "Bucket", "aggregator-role-arn": "AggregatorRoleArn"}

@@ -18,11 +18,9 @@ from pydantic import Field
 from recruit.errors import Usage
 from recruit.operate import dates, history
 from recruit.operate.deployment import Deployment, NameTaken
+from recruiter.api import Ledger, in_parallel, request
 from recruiter.contract import JsonObject, Model
 from recruiter.contract.errors import Refusal
-from recruiter.dates import request
-from recruiter.parallel import in_parallel
-from recruiter.store.ledger import Ledger
 
 SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 5
 
@@ -60,7 +58,7 @@ class Backfill:
         if not redo:
             return cls(deployment, first, last, options.skip)
         pattern = re.compile(rf"redo(\d+)-{first:%Y%m%d}-{last:%Y%m%d}-")
-        names = itertools.chain.from_iterable(deployment.nights.runs().values())
+        names = itertools.chain.from_iterable(deployment.dates.runs().values())
         latest = max((int(found[1]) for name in names if (found := pattern.match(name))), default=0)
         begun = cls(deployment, first, last, options.skip, latest)
         unfinished = latest and any(step.action != "nothing" for step in begun.steps())

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from recruit.operate import history
 from recruit.operate.deployment import Deployment
+from recruiter.api import in_parallel
 from recruiter.contract import Model
-from recruiter.parallel import in_parallel
 
 MOST = 3660  # dates that one command takes
 
@@ -39,7 +39,7 @@ def nights(
 
     `past` looks a run up, for a caller that keeps what it has read.
     """
-    runs, published = deployment.nights.runs(), set(deployment.nights.published_dates())
+    runs, published = deployment.dates.runs(), set(deployment.nights.published_dates())
     known = runs.keys() | published
     if not (known or first):
         return []

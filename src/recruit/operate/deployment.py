@@ -3,21 +3,28 @@
 import secrets
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
+from zoneinfo import ZoneInfo
 
 import boto3
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from recruit.errors import Problem, Usage
-from recruiter.arns import Arn
-from recruiter.aws import Aws
+from recruiter.api import (
+    CLIENT_CONFIG,
+    NOBODY,
+    Arn,
+    Aws,
+    Calendar,
+    Dates,
+    DueDates,
+    Execution,
+    Ledger,
+    Nights,
+    Overview,
+    StandingOrders,
+    Trust,
+)
 from recruiter.contract import limits
-from recruiter.dates.nightly import Calendar
-from recruiter.dates.nights import Nights
-from recruiter.dates.standing import StandingOrders
-from recruiter.recruiting.accounts import NOBODY, Trust
-from recruiter.reporting.executions import Execution
-from recruiter.store.bucket import CLIENT_CONFIG
-from recruiter.store.ledger import Ledger
 
 if TYPE_CHECKING:
     from mypy_boto3_ssm import SSMClient
@@ -65,6 +72,19 @@ class Deployment(Aws):
             return cls.find(session, others[0])
         advice = f"Give --recruiter one of: {', '.join(others)}" if others else "Deploy the Integration stack first"
         raise Problem(f"There is no recruiter {wanted} in {session.region_name}. {advice}")
+
+    @property
+    def dates(self) -> Dates:
+        return Dates(self.store)
+
+    def overview(self) -> Overview:
+        """Of this moment. Without the stack, only the bucket tells which dates are due."""
+        now = self.clock.now()
+        if self.machine_arn:
+            calendar, schedules = self.calendar(), self.nights.schedules(self.standing_orders.schedule(), now)
+        else:
+            calendar, schedules = Calendar(ZoneInfo("UTC")), []
+        return Overview(self.store, DueDates(calendar, schedules, now), self.execution)
 
     @property
     def nights(self) -> Nights:

@@ -13,19 +13,27 @@ from recruit.operate.accounts import OtherAccounts
 from recruit.operate.deployment import Deployment
 from recruit.operate.findings import Finding
 from recruit.templates import STACKS
-from recruiter.aws import Aws
+from recruiter.api import (
+    WORKERS,
+    Aws,
+    Boundary,
+    Inspection,
+    Ledger,
+    Pause,
+    RosterLine,
+    Schedule,
+    account_of,
+    error_code,
+    function_of,
+    graph,
+    newest_runs,
+    other_account,
+    out_of_reach,
+    roll_call,
+    worker,
+)
 from recruiter.contract import ABSENT, JobSettings, JobType, JsonObject, Model
 from recruiter.contract.base import Extensible
-from recruiter.dates.slots import Schedule
-from recruiter.dates.standing import Pause
-from recruiter.planning import graph
-from recruiter.recruiting import roll_call
-from recruiter.recruiting.accounts import account_of, function_of, other_account
-from recruiter.store.bucket import error_code
-from recruiter.store.ledger import Ledger, newest_runs
-from recruiter.store.records import RosterLine
-from recruiter.workers import WORKERS, Boundary, worker
-from recruiter.workers.base import Inspection, out_of_reach
 
 _NOT_FOUND = {
     "ResourceNotFoundException",

@@ -6,12 +6,9 @@ from datetime import date
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruit.operate.observer import Observer
+from recruiter.api import Ledger, Store, in_parallel, marks, newest_runs, summarise
 from recruiter.contract import Subsystem, Summary
 from recruiter.contract.errors import RunError
-from recruiter.parallel import in_parallel
-from recruiter.reporting.summary import marks, summarise
-from recruiter.store.bucket import Store
-from recruiter.store.ledger import Ledger, newest_runs
 
 
 class PastRun(Summary):
@@ -27,7 +24,7 @@ def latest(store: Store) -> str:
 
 def newest_of(deployment: Deployment, day: date) -> str:
     """Of the standing runs, and of any other that was told to publish."""
-    if not (found := deployment.nights.runs(day)):
+    if not (found := deployment.dates.runs(day)):
         raise Problem(f"There is no standing run for {day}. See which dates have one", "runs", "--dates")
     return found[day][0]
 

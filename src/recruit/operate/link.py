@@ -7,7 +7,7 @@ from typing import Self
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment, read_parameters
 from recruit.templates import STACKS
-from recruiter.arns import Arn
+from recruiter.api import Arn
 
 FOLDER = STACKS / "account_link"
 NAME_CHARS = 40  # IAM allows 64 for the link's role, which is recruit-<Recruiter>-<region>.

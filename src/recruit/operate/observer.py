@@ -2,18 +2,23 @@
 
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
-from recruiter.aws import LAG
+from recruiter.api import (
+    LAG,
+    WORKERS,
+    Boundary,
+    CachedStore,
+    ClaimId,
+    Execution,
+    Ledger,
+    PlannedSubsystem,
+    Run,
+    Snapshot,
+    account_of,
+    in_parallel,
+    roll_call,
+    worker,
+)
 from recruiter.contract import Failure, Report, Subsystem
-from recruiter.parallel import in_parallel
-from recruiter.recruiting import roll_call
-from recruiter.recruiting.accounts import account_of
-from recruiter.reporting.executions import Execution
-from recruiter.reporting.snapshot import Snapshot
-from recruiter.store.bucket import CachedStore
-from recruiter.store.keys import ClaimId
-from recruiter.store.ledger import Ledger
-from recruiter.store.records import PlannedSubsystem, Run
-from recruiter.workers import WORKERS, Boundary, worker
 
 PATIENCE = 12 * LAG  # with Step Functions, over a run that is known to exist
 OUTPUTS_READ = 40  # at each look

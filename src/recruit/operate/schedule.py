@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from recruit.operate.deployment import Deployment
 from recruit.operate.findings import Finding
+from recruiter.api import CLIENT_CONFIG, Schedule, request, slots
 from recruiter.contract.errors import Refusal
-from recruiter.dates import request, slots
-from recruiter.dates.slots import Schedule
-from recruiter.store.bucket import CLIENT_CONFIG
 
 
 def check_input(schedule_input: str) -> Iterator[Finding]:

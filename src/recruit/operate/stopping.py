@@ -6,13 +6,8 @@ from botocore.exceptions import ClientError
 
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
+from recruiter.api import WORKERS, CachedStore, Execution, Ledger, Start, error_code, in_parallel
 from recruiter.contract.job import job_name
-from recruiter.parallel import in_parallel
-from recruiter.reporting.executions import Execution
-from recruiter.store.bucket import CachedStore, error_code
-from recruiter.store.ledger import Ledger
-from recruiter.store.records import Start
-from recruiter.workers import WORKERS
 
 
 def stop(deployment: Deployment, execution_arn: str) -> None:

@@ -14,10 +14,9 @@ from botocore.exceptions import ClientError
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruit.operate.observer import Observer
+from recruiter.api import error_code, keys
 from recruiter.contract import Publication, Report, Table
 from recruiter.contract.errors import some
-from recruiter.store import keys
-from recruiter.store.bucket import error_code
 
 
 class Tables(NamedTuple):

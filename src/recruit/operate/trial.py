@@ -7,13 +7,9 @@ from datetime import date
 
 from recruit.errors import Problem, Usage
 from recruit.operate.deployment import Deployment
+from recruiter.api import Ledger, Run, borrow, newest_runs, request, trial
 from recruiter.contract import JsonObject
 from recruiter.contract.errors import Refusal
-from recruiter.dates import request
-from recruiter.planning import trial
-from recruiter.planning.borrowing import borrow
-from recruiter.store.ledger import Ledger, newest_runs
-from recruiter.store.records import Run
 
 RUNS_SEARCHED = 50
 
@@ -54,7 +50,7 @@ def newest_lender(deployment: Deployment, refused_id: str, day: date | None) -> 
 
 
 def _recent(deployment: Deployment, day: date | None) -> Iterator[Run]:
-    standing = deployment.nights.runs(day).get(day, []) if day else []
+    standing = deployment.dates.runs(day).get(day, []) if day else []
     for run_id in dict.fromkeys([*newest_runs(deployment.store, RUNS_SEARCHED), *standing]):
         run = Ledger(deployment.store, run_id).run()
         if run and not run.options.dry_run and day in (None, run.run_date):

@@ -18,8 +18,8 @@ from recruit.ui.reader import Reader
 from recruit.views import digest
 from recruit.views.hints import Hint, Hints
 from recruit.views.page import RunView
+from recruiter.api import newest_runs
 from recruiter.contract import ABSENT, Options, Report, limits
-from recruiter.store.ledger import newest_runs
 
 COLUMNS, SUBSYSTEMS, JOBS, ROWS = 30, 100, 50, 100  # on one page
 CELLS, CELL_CHARS = 20_000, 500  # of a table

@@ -18,8 +18,8 @@ from recruit.operate.history import PastRun
 from recruit.operate.observer import Observer
 from recruit.ui.parts import Part, parts_of
 from recruit.views.page import RunView
+from recruiter.api import THREADS, in_parallel
 from recruiter.contract import Report, Summary, limits
-from recruiter.parallel import THREADS, in_parallel
 
 T = TypeVar("T")
 

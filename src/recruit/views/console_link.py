@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from recruiter.arns import Arn
+from recruiter.api import Arn
 
 # The isolated partitions have no public console.
 _HOSTS = {

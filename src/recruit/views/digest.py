@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from recruiter.api import without_ids
 from recruiter.contract import Attempt, JobReport, Node, Report, Subsystem
 from recruiter.contract.errors import some
-from recruiter.workers.invocations import without_ids
 
 NOTHING_TO_DO = "nothing to do"
 QUEUED = "Waiting for its turn, behind another run"

@@ -12,9 +12,9 @@ from rich.text import Text
 
 from recruit.views import digest
 from recruit.views.terminal import STYLES, counts, progress, progress_of, say, status, text
+from recruiter.api import UNFINISHED
 from recruiter.contract import JobReport, Report, limits
 from recruiter.contract.errors import some
-from recruiter.planning.readiness import UNFINISHED
 
 ROWS = 12  # of subsystems
 LATEST_ERRORS = 5

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from recruit.operate.tables import Tables
 from recruit.views import digest
 from recruit.views.terminal import say, show, status, table, text
+from recruiter.api import columns
 from recruiter.contract import limits
 from recruiter.contract.errors import some
-from recruiter.dates import nightly
 
 CELL_CHARS = 60
 
@@ -25,7 +25,7 @@ def show_tables(found: Tables) -> None:
         return
     listing = table("Table", "Rows", "Columns")
     for name, merged in found.tables.items():
-        listing.add_row(text(name), f"{merged.rows:,}", text(some(nightly.columns(merged), 12, ", ")))
+        listing.add_row(text(name), f"{merged.rows:,}", text(some(columns(merged), 12, ", ")))
     show(listing)
 
 

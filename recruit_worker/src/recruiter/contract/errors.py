@@ -50,7 +50,7 @@ class RunError(StrEnum):
     REDRIVEN = "Recruit.Redriven"
     WAITED_TOO_LONG = "Recruit.WaitedTooLong"
     TABLES_HELD = "Recruit.TablesHeld"
-    UPGRADED = "Recruit.Upgraded"
+    UPGRADED = "Recruit.Upgraded"  # Only in an earlier release's reports.
     CRASHED = "Recruit.Crashed"
 
 

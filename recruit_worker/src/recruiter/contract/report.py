@@ -162,6 +162,8 @@ class Report(Record):
     skipped: Skipped | None = None
     queued: bool = False
     """While the run waits for other runs, or for their attempts, to end."""
+    waiting_for: str | None = omitted()
+    """What it then waits for, in words."""
     published: bool = False
     """Whether it left its date complete or partial, with every table published. Later runs may have changed that."""
     not_published: str | None = None

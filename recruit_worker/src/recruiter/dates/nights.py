@@ -1,17 +1,27 @@
-"""What the bucket says across runs: whose each slot is, who was subscribed, and each date's runs and official run."""
+"""What the bucket says across dates: whose each slot is, who was subscribed, past schedules, and who feeds what."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from recruiter.contract import Publication, Record
-from recruiter.dates.nightly import Calendar, why_not_official
-from recruiter.dates.published import Published
-from recruiter.dates.slots import Due
+from recruiter.contract import Record
+from recruiter.dates import due
+from recruiter.dates.calendar import Calendar
+from recruiter.dates.slots import Due, Schedule
+from recruiter.dates.tables import Fed
 from recruiter.store import keys
 from recruiter.store.bucket import Store
-from recruiter.store.records import Link, Run, Subscribed
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Link, Subscribed
+
+
+class Schedules(Record):
+    in_force: list[Schedule]
+    noted_on: date
+
+
+class Feeds(Record):
+    subsystems: dict[str, Fed]
 
 
 @dataclass(frozen=True)
@@ -27,14 +37,17 @@ class Nights:
         link = self.store.find(keys.slot(slot), Link)
         return link.run_id if link else None
 
-    def missed(self, due: Iterable[Due], calendar: Calendar) -> Iterator[datetime]:
-        """Those that no run has taken, unless a standing run of their date has made up for them since."""
-        for slot in due:
+    def missed(self, slots: Iterable[Due], calendar: Calendar) -> Iterator[datetime]:
+        """Those that no run has taken, unless a run of their date has made up for them since."""
+        for slot in slots:
             taken = next(self.store.listing(keys.SLOTS, after=keys.slot(slot.start - timedelta(seconds=1))), None)
             if taken and taken.key <= keys.slot(slot.end - timedelta(seconds=1)):
                 continue
             index = keys.date_index(calendar.run_date(slot.at))
-            if not any(entry.key < keys.index_entry("", slot.at, index) for entry in self.store.listing(index)):
+            since = (
+                entry.key for entry in self.store.listing(index) if entry.key < keys.index_entry("", slot.at, index)
+            )
+            if all(Ledger(self.store, keys.indexed_run(key)).was_refused() for key in since):
                 yield slot.at
 
     def told_of(self, missed: datetime) -> bool:
@@ -50,46 +63,26 @@ class Nights:
     def record_subscribed(self, names: Iterable[str]) -> None:
         self.store.overwrite(keys.SUBSCRIBED, Subscribed(names=sorted(names)))
 
-    def index(self, run: Run) -> None:
-        key = keys.index_entry(run.run_id, run.started_at, keys.date_index(run.run_date))
-        self.store.write_once(key, Link(run_id=run.run_id))
+    def schedules(self, current: Schedule | None, now: datetime) -> list[Schedule]:
+        """Each that has been in force, from the first."""
+        stored = self.store.peek(keys.SCHEDULES, Schedules)
+        return due.with_current(stored.in_force if stored else [], current, now)
 
-    def runs(self, day: date | None = None) -> dict[date, list[str]]:
-        """Of one date or of all, those that were meant to publish, the newest first."""
-        found = defaultdict(list)
-        for entry in self.store.listing(keys.date_index(day) if day else keys.DATE_INDEX):
-            found[date.fromisoformat(entry.key.removeprefix(keys.DATE_INDEX)[:10])].append(keys.indexed_run(entry.key))
-        return dict(found)
+    def note_schedule(self, current: Schedule | None, now: datetime) -> list[Schedule]:
+        """The same, and keeps them. The record is written anew each day, so that it never expires."""
 
-    def published_dates(self) -> Iterator[date]:
-        return (
-            date.fromisoformat(entry.key.removeprefix(keys.PUBLICATIONS)[:10])
-            for entry in self.store.listing(keys.PUBLICATIONS)
-        )
+        def noted(stored: Schedules | None) -> Schedules | None:
+            in_force = due.with_current(stored.in_force if stored else [], current, now)
+            return Schedules(in_force=in_force, noted_on=now.date()) if in_force else None
 
-    def official(self, day: date) -> Publication | None:
-        return self.store.peek(keys.publication(day), Publication)
+        stored = self.store.revise(keys.SCHEDULES, Schedules, noted)
+        return stored.in_force if stored else []
 
-    def last_publication(self, table: str) -> Publication | None:
-        """Of the greatest date that has the table."""
-        dates = Published(self.store).dates(table)
-        return self.official(max(dates)) if dates else None
+    def feeds(self) -> dict[str, Fed]:
+        stored = self.store.find(keys.FEEDS, Feeds)
+        return stored.subsystems if stored else {}
 
-    def publish(self, candidate: Publication, calendar: Calendar) -> None:
-        """Doing it again changes nothing, and finishes whatever a crash left undone."""
-        assert candidate.run_date
-        day, key = candidate.run_date, keys.publication(candidate.run_date)
+    def note_feeds(self, revised: Callable[[dict[str, Fed]], dict[str, Fed]]) -> None:
         self.store.revise(
-            key, Publication, lambda official: None if why_not_official(candidate, official) else candidate
+            keys.FEEDS, Feeds, lambda stored: Feeds(subsystems=revised(stored.subsystems if stored else {}))
         )
-
-        def follow(latest: Publication | None) -> Publication | None:
-            """It reads the date's after `latest.json`, so that a run which has been replaced cannot come back."""
-            if latest and (latest.run_date or calendar.run_date(latest.run_started_at)) > day:
-                return None
-            return self.store.read(key, Publication)
-
-        self.store.revise(keys.LATEST, Publication, follow)
-        mirrored = None
-        while (official := self.store.read(key, Publication)) != mirrored:  # A rival may have won while we copied.
-            Published(self.store).mirror(mirrored := official)

@@ -41,6 +41,8 @@ class DateRecord(Record):
     """Of its first run, or of the last that redid it all."""
     oldest_at: AwareDatetime
     """When the oldest of the records that it relies on was written."""
+    ended_at: AwareDatetime | None = None
+    """When its last run ended."""
     tables: dict[str, PublishedTable] = {}
     held: list[str] = []
     manifest_uri: str | None = None

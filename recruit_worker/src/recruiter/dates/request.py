@@ -11,6 +11,8 @@ from recruiter.contract.errors import Refusal, RunError, explain
 from recruiter.store.records import Run
 
 _OBJECT = TypeAdapter(JsonObject)
+_NOT_INHERITED = {"publish", "rerun", "redo", "stale", "force", "dry_run", "overlap", "standing", "date", "resume"}
+_OF_ONE_RUN = ("date", "scheduled_at", "resume", "invoke", "publish", "rerun", "redo", "stale", "only", "dry_run")
 _IN_A_TRIAL = {"invoke", "from_run", "date", "deadline_seconds", "timeout_seconds"}
 
 
@@ -34,9 +36,6 @@ def parse(execution_input: JsonValue) -> tuple[JsonObject, Options]:
     except ValidationError as error:
         raise _invalid(f"{explain(error, 'recruit.')}. The options are {', '.join(Options.model_fields)}") from error
 
-    for name in ("rerun", "force"):
-        if getattr(options, name) and not options.resume:
-            raise _invalid(f"recruit.{name}: needs recruit.resume (got {limits.encode(given[name]).decode()})")
     if options.from_run and not options.invoke:
         raise _invalid(f"recruit.from_run: needs recruit.invoke (got {options.from_run})")
     if options.invoke and (others := sorted(given.keys() - _IN_A_TRIAL)):
@@ -47,26 +46,73 @@ def parse(execution_input: JsonValue) -> tuple[JsonObject, Options]:
 
 
 def salvage(execution_input: JsonValue) -> Options:
-    """Of an input that is refused, only the run that it meant to resume, so that the advice is not to start anew.
-
-    Or that it was meant as a trial, so that it alerts nobody.
-    """
-    match execution_input:
-        case {"recruit": {"invoke": str(job)}}:
+    """Of an input that is refused, only which work it meant, or that it was a trial and so should alert nobody."""
+    given = execution_input.get("recruit") if isinstance(execution_input, dict) else None
+    options = Options()
+    for name in ("invoke", "resume", "date"):
+        if isinstance(given, dict) and isinstance(given.get(name), str):
             with contextlib.suppress(ValidationError):
-                return Options(invoke=job)
-        case {"recruit": {"resume": str(run_id)}}:
-            with contextlib.suppress(ValidationError):
-                return Options(resume=run_id)
-    return Options()
+                options = options.changed(**{name: given[name]})
+    return options
 
 
-def as_standing(payload: JsonObject, options: Options, schedule_input: str) -> tuple[JsonObject, Options]:
-    """For the option `standing`."""
-    if payload or options.resume:
-        raise _invalid("recruit.standing: takes its input from ScheduleInput, so give none, and no resume")
+def afresh(run: Run, schedule_input: str) -> Run:
+    """A run that resumes none: whether it works on its date, and with which input and options."""
+    given = run.options
+    if given.standing and run.input:
+        raise _invalid("recruit.standing: takes its input from ScheduleInput, so give none")
+    apart = given.publish is False or bool(given.only and not given.date) or bool(given.invoke)
+    on_date = not apart and (given.standing or is_standing(run.input, schedule_input))
+    run = run.changed(kind="date" if on_date else "side", chosen=_as_given(given))
+    if not (on_date or given.standing):
+        return run
     payload, standing = parse_schedule_input(schedule_input)
-    return payload, standing.changed(**options.model_dump(exclude_unset=True))
+    return run.changed(input=payload, options=standing.changed(**given.model_dump(exclude_unset=True)))
+
+
+def as_resume(run: Run, earlier: Run, root: Run, schedule_input: str) -> Run:
+    """It has the earlier run's input and date, and the options that people gave that, unless they are given again.
+
+    `root` began the work that they share.
+    """
+    given = run.options
+    if given.standing:
+        raise _invalid("recruit.standing: takes its input from ScheduleInput, so give no resume")
+    if given.date and given.date != earlier.run_date:
+        raise _invalid(
+            f"recruit.date: a resume keeps the date of {earlier.run_id}, {earlier.run_date} (got {given.date})"
+        )
+    if run.input and not same_input(run.input, earlier.input):
+        same = {key for key in run.input.keys() & earlier.input.keys() if run.input[key] == earlier.input[key]}
+        differing = ", ".join(sorted((run.input | earlier.input).keys() - same))
+        raise _invalid(
+            f"input: a resume keeps the input of {earlier.run_id}, so give none (it differs in: {differing})"
+        )
+    if root.works_on_date and given.publish is False:
+        raise _invalid(f"recruit.publish: {earlier.run_id} worked on its date, whose tables are always published")
+
+    inherited = {name: value for name, value in _chosen_for(earlier).items() if name not in _NOT_INHERITED}
+    chosen = inherited | _as_given(given)
+    standing = _as_given(parse_schedule_input(schedule_input)[1]) if root.works_on_date or root.options.standing else {}
+    return run.changed(
+        kind="date" if root.works_on_date else "side",
+        root=None if root.works_on_date else root.run_id,
+        input=earlier.input,
+        chosen=chosen,
+        options=Options.model_validate(standing | chosen),
+        first_started_at=earlier.first_started_at,
+    )
+
+
+def _chosen_for(run: Run) -> JsonObject:
+    if run.chosen is not None:
+        return run.chosen
+    unpaused = run.options.changed(skip=[name for name in run.options.skip if name not in run.paused])
+    return unpaused.model_dump(mode="json", exclude_defaults=True)
+
+
+def _as_given(options: Options) -> JsonObject:
+    return options.model_dump(mode="json", exclude_unset=True)
 
 
 def parse_schedule_input(text: str) -> tuple[JsonObject, Options]:
@@ -76,41 +122,23 @@ def parse_schedule_input(text: str) -> tuple[JsonObject, Options]:
         raise _invalid(f"ScheduleInput: {explain(error)}") from error
     except Refusal as refusal:
         raise _invalid(f"ScheduleInput: {refusal}") from refusal
-    for name in ("date", "scheduled_at", "resume", "invoke"):
-        if getattr(options, name):
+    for name in _OF_ONE_RUN:
+        if getattr(options, name) != getattr(Options(), name):
             raise _invalid(f"ScheduleInput: recruit.{name}: belongs to one run, and every night would get it")
     return payload, options
 
 
 def is_standing(payload: JsonObject, schedule_input: str) -> bool:
-    """Options aside. To ==, true is 1, so it compares JSON."""
+    """Options aside."""
     with contextlib.suppress(ValidationError):
         standing = {key: value for key, value in _OBJECT.validate_json(schedule_input).items() if key != "recruit"}
-        return json.dumps(standing, sort_keys=True) == json.dumps(payload, sort_keys=True)
+        return same_input(standing, payload)
     return False
 
 
-def inherit(payload: JsonObject, options: Options, earlier: Run, *, planned: bool) -> tuple[JsonObject, Options]:
-    """A resume has the earlier run's input and date, and its options unless given again.
-
-    It inherits no pause, and nothing that only said how that run came to start. It inherits `rerun` only if that run
-    did not get as far as planning it.
-    """
-    if options.date and options.date != earlier.run_date:
-        raise _invalid(
-            f"recruit.date: a resume keeps the date of {earlier.run_id}, {earlier.run_date} (got {options.date})"
-        )
-    if payload and payload != earlier.input:
-        same = {key for key in payload.keys() & earlier.input.keys() if payload[key] == earlier.input[key]}
-        differing = ", ".join(sorted((payload | earlier.input).keys() - same))
-        raise _invalid(
-            f"input: a resume keeps the input of {earlier.run_id}, so give none (it differs in: {differing})"
-        )
-    spent = {"force", "scheduled_at", "standing", "overlap", "backfill", *["rerun"] * planned}
-    kept = earlier.options.model_dump(exclude=spent) | {
-        "skip": [n for n in earlier.options.skip if n not in earlier.paused]
-    }
-    return earlier.input, Options(**kept | options.model_dump(exclude_unset=True))
+def same_input(one: JsonObject, other: JsonObject) -> bool:
+    """To ==, true is 1, so it compares JSON."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
 def _invalid(message: str) -> Refusal:

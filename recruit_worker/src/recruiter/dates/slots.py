@@ -10,7 +10,7 @@ from aws_croniter import AwsCroniter
 from pydantic import AwareDatetime
 
 from recruiter.contract import Model
-from recruiter.dates.nightly import Calendar
+from recruiter.dates.calendar import Calendar
 
 GRACE = timedelta(minutes=15)
 SLOTS_CHECKED = 7
@@ -31,6 +31,13 @@ class Schedule(Model):
     def calendar(self) -> Calendar:
         return Calendar(ZoneInfo(self.time_zone), self.date_offset_days)
 
+    @property
+    def rate(self) -> timedelta | None:
+        match _parts(self):
+            case "rate", [count, unit] if count.isdecimal() and unit.removesuffix("S") in ("MINUTE", "HOUR", "DAY"):
+                return timedelta(**{f"{unit.lower().removesuffix('s')}s": int(count)})
+        return None
+
 
 class Due(NamedTuple):
     """Scheduler should have given one slot from `start` up to `end`. `at` stands for it."""
@@ -47,14 +54,13 @@ def due(schedule: Schedule, now: datetime) -> list[Due]:
     """
     kept = timedelta(days=schedule.expire_after_days)
     earliest, latest = max(schedule.since, now - kept) if kept else schedule.since, now - GRACE
-    begun = itertools.takewhile(lambda slot: slot.start >= earliest, _backwards(schedule, latest))
+    begun = itertools.takewhile(lambda slot: slot.start >= earliest, backwards(schedule, latest))
     return list(itertools.islice((slot for slot in begun if slot.end <= latest), SLOTS_CHECKED))
 
 
-def _backwards(schedule: Schedule, moment: datetime) -> Iterator[Due]:
-    kind, _, terms = schedule.expression.strip().removesuffix(")").partition("(")
+def backwards(schedule: Schedule, moment: datetime) -> Iterator[Due]:
     zone = schedule.calendar.zone
-    match kind, terms.upper().split():
+    match _parts(schedule):
         case "cron", fields:
             cron = AwsCroniter(" ".join(fields))
             clock = moment.astimezone(zone).replace(tzinfo=UTC)  # It knows only UTC, so it is given the wall clock.
@@ -62,14 +68,18 @@ def _backwards(schedule: Schedule, moment: datetime) -> Iterator[Due]:
                 yield _on_the_clock(clock, zone)
         case "at", [clock_time]:
             yield _on_the_clock(datetime.fromisoformat(clock_time), zone)
-        case "rate", [count, unit] if unit.removesuffix("S") in ("MINUTE", "HOUR", "DAY"):
+        case _ if length := schedule.rate:
             # Scheduler does not say where it counts from, but any stretch of this length has a slot.
-            length = timedelta(**{f"{unit.lower().removesuffix('s')}s": int(count)})
             for number in range((moment - schedule.since) // length, 0, -1):
                 end = schedule.since.astimezone(UTC) + number * length
                 yield Due((end - _MINUTE / 2).replace(microsecond=0), end - length, end)
         case _:
             raise ValueError("It is not cron(), rate() or at()")
+
+
+def _parts(schedule: Schedule) -> tuple[str, list[str]]:
+    kind, _, terms = schedule.expression.strip().removesuffix(")").partition("(")
+    return kind, terms.upper().split()
 
 
 def _on_the_clock(clock: datetime, zone: ZoneInfo) -> Due:

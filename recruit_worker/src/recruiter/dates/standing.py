@@ -22,6 +22,7 @@ class Pause(Record):
 class Orders(NamedTuple):
     schedule_input: str
     paused: dict[str, Pause]
+    schedule: Schedule | None
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,19 @@ class StandingOrders:
     recruiter: str
 
     def read(self) -> Orders:
-        found = {name: parameter["Value"] for name, parameter in self._parameters().items()}
-        paused = {name.removeprefix("paused/"): value for name, value in found.items() if name.startswith("paused/")}
-        return Orders(
-            found.get("input", "{}"), {name: Pause.model_validate_json(value) for name, value in paused.items()}
-        )
+        found = self._parameters()
+        paused = {
+            name.removeprefix("paused/"): Pause.model_validate_json(parameter["Value"])
+            for name, parameter in found.items()
+            if name.startswith("paused/")
+        }
+        schedule = None
+        if declared := found.get("schedule"):
+            schedule = Schedule(**json.loads(declared["Value"]), since=declared["LastModifiedDate"])
+        return Orders(found["input"]["Value"] if "input" in found else "{}", paused, schedule)
 
     def schedule(self) -> Schedule | None:
-        found = self._parameters().get("schedule")
-        return Schedule(**json.loads(found["Value"]), since=found["LastModifiedDate"]) if found else None
+        return self.read().schedule
 
     def pause(self, subsystem: str, pause: Pause) -> None:
         value = "{" + pause.model_dump_json()[1:].replace("{", "\\u007b")  # Parameter Store takes {{ for a reference.

@@ -10,7 +10,7 @@ def borrow(earlier: Ledger, subsystem: PlannedSubsystem) -> tuple[list[str], lis
     """Whose results the subsystem is handed, and their jobs. Raises a refusal if they are not all there."""
     if not (plan := earlier.plan()):
         raise trial.no_results(subsystem, f"run {earlier.run_id} ran nothing, or is not there")
-    if any(each.only_shard is not None for each in plan.subsystems):
+    if (run := earlier.run()) and run.options.invoke:
         raise trial.no_results(subsystem, f"run {earlier.run_id} was itself a trial of one job")
     names = trial.sources(subsystem, plan)
     wanted = set(names)

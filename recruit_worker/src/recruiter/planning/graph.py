@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from recruiter.contract import JobSettings
@@ -79,6 +79,18 @@ def with_what_they_wait_for(names: Iterable[str], declared: Declared, stage_of: 
     return found
 
 
+def with_inputs_among(
+    subsystems: Sequence[PlannedSubsystem], sources: set[str]
+) -> Iterator[tuple[PlannedSubsystem, bool]]:
+    """Each in a plan's order, and whether it waits directly for a source. The caller may add it to the sources."""
+    below = False
+    for _, group in itertools.groupby(subsystems, key=lambda subsystem: subsystem.stage):
+        stage = list(group)
+        for subsystem in stage:
+            yield subsystem, below if subsystem.needs is None else not sources.isdisjoint(subsystem.needs)
+        below = below or any(subsystem.name in sources for subsystem in stage)
+
+
 class Waiters:
     """Who waits for each planned subsystem, directly or not. Sets are bits, since a barrier makes millions of pairs."""
 
@@ -107,3 +119,8 @@ class Waiters:
         for name in names:
             bits |= self._of[name]
         return {name for name, bit in self._bit.items() if bits & bit}
+
+    def first_among(self, name: str, bits: int) -> str | None:
+        """One of these that waits for it."""
+        found = self._of[name] & bits
+        return next(other for other, bit in self._bit.items() if found & bit) if found else None

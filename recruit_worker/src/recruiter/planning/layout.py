@@ -1,60 +1,62 @@
-"""From answers to a graph: who is in the run, in what order, and what becomes of those whose needs are not there."""
+"""From subsystems to a graph: who is in the run, in what order, and what becomes of those whose needs are not there."""
 
-from collections.abc import Collection, Mapping
+import itertools
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from recruiter.contract import ABSENT, JobSettings, Options, Subsystem, limits
+from recruiter.contract import ABSENT, JobSettings, Options
 from recruiter.planning import graph
-from recruiter.store.records import Absent, PlannedSubsystem, RosterLine
+from recruiter.planning.answers import Lines, overrule
+from recruiter.store.records import Absent, PlannedSubsystem
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    unasked: set[str]
+    """By `only`."""
+    skipped: set[str]
+    """The others, by a pause or `skip`."""
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.unasked or name in self.skipped
 
 
 @dataclass(frozen=True)
 class Layout:
     subsystems: list[PlannedSubsystem]
     """With `stage` and `needs` worked out, and in a plan's order."""
-    rulings: list[Subsystem]
+    lines: Lines
+    """The roll call, as the graph and the options leave it."""
     absent: list[Absent]
-    unchosen: set[str]
-    """By `only` or `skip`."""
-    stages: set[int]
-    """Those of the subsystems that declined or were skipped, which `previous` does not reach across."""
+    left_out: LeftOut
+    stage: dict[str, int]
+    """Of everyone."""
+
+
+def choose(drafts: Mapping[str, PlannedSubsystem], lines: Lines, options: Options) -> LeftOut:
+    declared, stage = _declared(drafts, lines)
+    chosen = graph.with_what_they_wait_for(options.only, declared, stage) if options.only else {*stage, *options.skip}
+    not_waited_for = {name for name, line in lines.items() if line.status == "skipped"} - set(options.skip)
+    return LeftOut(unasked=(stage.keys() - chosen) | not_waited_for, skipped=set(options.skip) & chosen)
+
+
+def _declared(drafts: Mapping[str, PlannedSubsystem], lines: Lines) -> tuple[dict[str, JobSettings], dict[str, int]]:
+    """With everyone's stage."""
+    declared = {name: draft.settings for name, draft in drafts.items()}
+    others = {name: line.settings or JobSettings() for name, line in lines.items() if name not in drafts}
+    return declared, graph.stages(others | declared)
 
 
 def lay_out(
-    drafts: Mapping[str, PlannedSubsystem], roster: Mapping[str, RosterLine], options: Options, earlier: Collection[str]
+    drafts: Mapping[str, PlannedSubsystem], heard: Lines, options: Options, left_out: LeftOut, earlier: Collection[str]
 ) -> Layout:
-    """`earlier` were in the plan that is resumed, and stay in it even if unchosen, so that none is forgotten.
-
-    One that has run keeps its place whatever others now answer, since its results must not be lost.
-    """
-    lines = {name: line.public() for name, line in roster.items()}
-    declared = {name: draft.settings for name, draft in drafts.items()}
-    others = {name: line.settings or JobSettings() for name, line in roster.items() if name not in drafts}
-    stage = graph.stages(others | declared)
-    chosen = graph.with_what_they_wait_for(options.only, declared, stage) if options.only else stage.keys()
-    unchosen = (stage.keys() - chosen) | set(options.skip)
-
-    def rule(name: str, status: str, reason: str) -> None:
-        line = lines.get(name) or Subsystem(name=name, status="missing")
-        lines[name] = line.changed(status=status, reason=limits.clip(reason), code=None)
-
-    for name, way in graph.cycles(declared).items():
-        if not drafts[name].has_run:
-            rule(name, "error", f"Its needs form a cycle: {way}")
-            del declared[name]
-    spellings = {name.lower(): name for name in lines}
-    for name, settings in list(declared.items()):  # An optional need that is misspelt would be passed over for ever.
-        meant = [spellings[need.lower()] for need in settings.needed if need not in lines and need.lower() in spellings]
-        if meant and not drafts[name].has_run:
-            rule(name, "error", f"Its needs spell {meant[0]} in another letter case")
-            del declared[name]
-    for name in unchosen - (declared.keys() & {*options.skip, *earlier}):
-        rule(
-            name,
-            "skipped",
-            "It is paused, or recruit.skip names it" if name in options.skip else "recruit.only leaves it out",
-        )
+    """`earlier` have jobs on the date, and stay in the plan even if they are left out, so that none is forgotten."""
+    lines, (declared, stage) = dict(heard), _declared(drafts, heard)
+    for name in left_out.unasked - set(earlier):
+        overrule(lines, name, "skipped", "recruit.only leaves it out")
         declared.pop(name, None)
+    for name in left_out.skipped - declared.keys():
+        overrule(lines, name, "skipped", "It is paused, or recruit.skip names it")
 
     planned: dict[str, PlannedSubsystem] = {}
     for name in graph.in_order(declared):
@@ -64,28 +66,46 @@ def lay_out(
             need: lines[need].status if need in lines else "missing" for need in settings.needed if need not in planned
         }
         required = [need for need in status if need in settings.needs]
-        if (declined := [need for need in required if status[need] == "declined"]) and not drafts[name].has_run:
-            rule(name, "declined", f"It needs {declined[0]}, which declined")
-            continue
-        for need in (need for need in required if status[need] == "missing" and name not in unchosen):
-            rule(need, "missing", f"{name} needs it, but it is not subscribed")
-            stage[need] = min(stage.get(need, stage[name]), stage[name])
+        for need in required:
+            if status[need] == "missing" and name not in left_out:
+                overrule(lines, need, "missing", f"{name} needs it, but it is not subscribed")
+                stage[need] = min(stage.get(need, stage[name]), stage[name])
         needs = [
             need for need in settings.needed if need in required or status.get(need) not in ("declined", "missing")
         ]
-        planned[name] = drafts[name].changed(stage=stage[name], needs=needs if settings.needs else None)
+        planned[name] = drafts[name].model_copy(
+            update={"stage": stage[name], "needs": needs if settings.needs else None}
+        )
 
-    # In a resume, one who is still absent does not hold back a stage that has begun already.
+    # One who is still absent does not hold back a stage that has begun already.
     begun = max((s.stage for s in planned.values() if s.has_run and s.needs is None), default=1)
-    outside = [line for name, line in sorted(lines.items()) if name not in planned]
-    return Layout(
-        subsystems=sorted(planned.values(), key=lambda subsystem: subsystem.stage),
-        rulings=[line for name, line in lines.items() if name not in roster or line != roster[name].public()],
-        absent=[
-            Absent(**dict(line), stage=max(stage[line.name], begun))
-            for line in outside
-            if line.status in ABSENT or (line.status == "declined" and line.name in options.expect)
-        ],
-        unchosen=unchosen,
-        stages={stage.get(line.name, 1) for line in outside if line.status in ("declined", "skipped")},
-    )
+    absent = [
+        Absent(**dict(line.public()), stage=max(stage[name], begun))
+        for name, line in sorted(lines.items())
+        if name not in planned and (line.status in ABSENT or (line.status == "declined" and name in options.expect))
+    ]
+    ordered = sorted(planned.values(), key=lambda subsystem: subsystem.stage)
+    return Layout(ordered, lines, absent, left_out, stage)
+
+
+def with_sources(
+    subsystems: Sequence[PlannedSubsystem], layout: Layout
+) -> tuple[list[PlannedSubsystem], list[list[str]]]:
+    """Whose results each is handed. `previous` does not reach across a stage that declined or was skipped."""
+    planned = {subsystem.name for subsystem in subsystems}
+    passed = (name for name, line in layout.lines.items() if line.status in ("declined", "skipped"))
+    stages = {0, *(layout.stage.get(name, 1) for name in passed if name not in planned), *(s.stage for s in subsystems)}
+    by_stage: dict[int, list[str]] = {stage: [] for stage in sorted(stages)}
+    for subsystem in subsystems:
+        if subsystem.has_run or subsystem.name not in layout.left_out:
+            by_stage[subsystem.stage].append(subsystem.name)
+    preceding = {stage: tuple(by_stage[before]) for before, stage in itertools.pairwise(by_stage)}
+    places: dict[tuple[str | None, tuple[str, ...]], int] = {}  # Each account gets a copy that only it can read.
+
+    def place(subsystem: PlannedSubsystem) -> int | None:
+        if subsystem.needs is None and subsystem.stage == 1:
+            return None
+        names = preceding[subsystem.stage] if subsystem.needs is None else tuple(subsystem.needs)
+        return places.setdefault((subsystem.account, names), len(places))
+
+    return [s.model_copy(update={"previous": place(s)}) for s in subsystems], [list(names) for _, names in places]

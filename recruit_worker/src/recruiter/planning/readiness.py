@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -36,15 +36,18 @@ def tallies(jobs: Iterable[JobReport]) -> dict[str, Tally]:
 def readiness(plan: Plan, options: Options, ended: Tallies) -> dict[str, Readiness]:
     found: dict[str, Readiness] = {}
     barrier = Readiness("ready")
-    for subsystems, absent in _by_stage(plan):
+    left_out = {*plan.excused, *(name for name, ending in ended.items() if ending.skipped)}
+    for stage, (subsystems, absent) in _by_stage(plan).items():
         for subsystem in subsystems:
-            standing = barrier if subsystem.needs is None else _after(subsystem.needs, found, ended)
-            over = subsystem.name in ended or (standing.state == "ready" and not subsystem.shards)
-            found[subsystem.name] = Readiness("ended") if over else standing
+            own = barrier if subsystem.needs is None else _after(subsystem.needs, found, ended)
+            over = subsystem.name in ended or (own.state == "ready" and not subsystem.shards)
+            found[subsystem.name] = Readiness("ended") if over else own
         if barrier.state == "blocked":
             continue
         if failed := _unexcused(subsystems, absent, options, ended):
             barrier = Readiness("blocked", failed[:1])
+        elif causes := _wholly_left_out(subsystems, plan.skipped_stages.get(stage), found, left_out):
+            barrier = Readiness("blocked", causes[:1])
         elif unended := [s.name for s in subsystems if found[s.name].state in ("waiting", "ready")]:
             barrier = Readiness("waiting", [*barrier.on, *unended])
     return found
@@ -52,16 +55,33 @@ def readiness(plan: Plan, options: Options, ended: Tallies) -> dict[str, Readine
 
 def culprits(plan: Plan, options: Options, ended: Tallies) -> list[str]:
     """Those who failed or were absent, in every stage that has more of that than is tolerated."""
-    return [name for subsystems, absent in _by_stage(plan) for name in _unexcused(subsystems, absent, options, ended)]
+    stages = _by_stage(plan).values()
+    return [name for subsystems, absent in stages for name in _unexcused(subsystems, absent, options, ended)]
 
 
-def _by_stage(plan: Plan) -> list[tuple[list[PlannedSubsystem], list[str]]]:
-    stages: dict[int, tuple[list[PlannedSubsystem], list[str]]] = defaultdict(lambda: ([], []))
+def _by_stage(plan: Plan) -> dict[int, tuple[list[PlannedSubsystem], list[str]]]:
+    """The planned and the absent, from the lowest."""
+    numbers = {*(s.stage for s in plan.subsystems), *(line.stage for line in plan.absent), *plan.skipped_stages}
+    stages: dict[int, tuple[list[PlannedSubsystem], list[str]]] = {stage: ([], []) for stage in sorted(numbers)}
     for subsystem in plan.subsystems:
         stages[subsystem.stage][0].append(subsystem)
     for absent in plan.absent:
         stages[absent.stage][1].append(absent.name)
-    return [stages[stage] for stage in sorted(stages)]
+    return stages
+
+
+def _wholly_left_out(
+    subsystems: Sequence[PlannedSubsystem], unplanned: str | None, found: Mapping[str, Readiness], left_out: set[str]
+) -> list[str]:
+    """The paused or skipped ones for whose sake none of a stage does its work. Empty if some of it does."""
+    causes = [unplanned] if unplanned else []
+    for subsystem in (each for each in subsystems if each.shards):
+        own = found[subsystem.name]
+        cause = own.on[0] if own.state == "blocked" else subsystem.name
+        if cause not in left_out:
+            return []
+        causes.append(cause)
+    return causes
 
 
 def _after(needs: Sequence[str], found: Mapping[str, Readiness], ended: Tallies) -> Readiness:
@@ -81,8 +101,8 @@ def delivered(ending: Tally) -> bool:
 def _unexcused(
     subsystems: Sequence[PlannedSubsystem], absent: list[str], options: Options, ended: Tallies
 ) -> list[str]:
-    """Of one stage. A final subsystem's failures were excused by the run that went past them."""
-    failed = {s.name: ended[s.name] for s in subsystems if not s.final and s.name in ended and ended[s.name].failed}
+    """Of one stage."""
+    failed = {s.name: ended[s.name] for s in subsystems if s.name in ended and ended[s.name].failed}
     names = [*absent, *failed]
     beyond_excuse = {*options.expect, *(name for name, ending in failed.items() if ending.inexcusable)}
     if isinstance(options.tolerate, list):
@@ -101,5 +121,7 @@ def ran_out_of_time(job: JobReport) -> bool:
 
 
 def _inexcusable(job: JobReport) -> bool:
-    """It may still be running, which would break the barrier, or the whole run is out of time."""
+    """It may still be running, which would break the barrier, or the run is out of time, or somebody must choose."""
+    if job.error and job.error.code == JobError.KEYS_UNLISTED:
+        return True
     return ran_out_of_time(job) or not all(attempt.ended_at for attempt in job.history)

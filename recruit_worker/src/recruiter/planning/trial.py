@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from recruiter.contract import JobReport
 from recruiter.contract.errors import Reason, Refusal, RunError, some
-from recruiter.planning.plan import offer_of
+from recruiter.planning.answers import offer_of
 from recruiter.planning.readiness import delivered, tallies
-from recruiter.planning.rerun import find_shards
+from recruiter.planning.redo import find_shard
 from recruiter.planning.verdict import describe
 from recruiter.store.records import Plan, PlannedSubsystem, Roster, Run
 
@@ -70,7 +70,7 @@ def make_plan(run: Run, subsystem: PlannedSubsystem, borrowed: list[str] | None)
         )
     key = str(run.options.invoke).partition("/")[2]
     try:
-        (shard,) = find_shards(subsystem, [key]) if key else {0}
+        shard = find_shard(subsystem, key) if key else 0
     except LookupError as error:
         raise _refused(f"recruit.invoke: {error}", Reason.UNKNOWN_NAME, [subsystem.name]) from error
     alone = subsystem.changed(
@@ -78,7 +78,7 @@ def make_plan(run: Run, subsystem: PlannedSubsystem, borrowed: list[str] | None)
         stage=subsystem.settings.stage,
         needs=[],
         previous=None if borrowed is None else 0,
-        only_shard=shard,
+        indexes=[shard],
     )
     return Plan(subsystems=[alone], sources=[] if borrowed is None else [borrowed])
 

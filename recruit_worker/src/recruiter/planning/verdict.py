@@ -8,11 +8,12 @@ from recruiter.planning.readiness import UNFINISHED, Readiness, culprits, ran_ou
 from recruiter.store.records import Plan, Verdict
 
 NO_OUTCOME = failure(JobError.NO_OUTCOME, "The job's child execution ended without recording an outcome")
+LEFT_OUT = failure(JobError.LEFT_OUT, "A pause, or the run's `skip` or `only`, leaves it out")
 OUT_OF_TIME = failure(JobError.RUN_TIMED_OUT, "The run's timeout_seconds passed before this job could finish")
 
 
 def skip_blocked(plan: Plan, found: Mapping[str, Readiness], jobs: Sequence[JobReport]) -> list[JobReport]:
-    """A job that waits for a failure is skipped. If that is by its needs, its error names the first cause."""
+    """A job that waits for a failure is skipped. Its error names the first cause, unless that is a failed stage."""
     absent = {line.name: line for line in (*plan.rulings, *plan.absent)}
     broken = {job.subsystem: job for job in reversed(jobs) if job.status in ("failed", "discarded")}
 
@@ -23,8 +24,14 @@ def skip_blocked(plan: Plan, found: Mapping[str, Readiness], jobs: Sequence[JobR
             what = describe(absent[cause]) if cause in absent else f"{cause} was skipped"
         return failure(JobError.NEEDS_FAILED, f"It depends on {cause}, and {what}", subsystems=[cause])
 
+    left_out = {*plan.excused, *(job.subsystem for job in jobs if job.error == LEFT_OUT)}
+
+    def behind_barrier(cause: str) -> Failure | None:
+        message = f"All of an earlier stage is left out, since {cause} is paused or skipped"
+        return failure(JobError.NEEDS_FAILED, message, subsystems=[cause]) if cause in left_out else None
+
     blocked = {
-        subsystem.name: None if subsystem.needs is None else why(found[subsystem.name].on[0])
+        subsystem.name: (behind_barrier if subsystem.needs is None else why)(found[subsystem.name].on[0])
         for subsystem in plan.subsystems
         if found[subsystem.name].state == "blocked"
     }
@@ -96,6 +103,10 @@ def describe(line: Subsystem) -> str:
 
 
 def _blame(absent: Sequence[Subsystem], failed: Sequence[JobReport], headline: str = "") -> Failure:
+    held = {job.subsystem: job.error for job in failed if job.error and job.error.code == JobError.KEYS_UNLISTED}
+    if held:  # No retry gets past this, so it is what the run has to say.
+        message = ". ".join(error.message for error in held.values())
+        return failure(RunError.JOBS_FAILED, message, reason=JobError.KEYS_UNLISTED, subsystems=held)
     if any(map(ran_out_of_time, failed)):
         kind = RunError.TIMED_OUT
     else:

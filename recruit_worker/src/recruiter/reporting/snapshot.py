@@ -26,20 +26,26 @@ class Snapshot:
     verdict: Verdict | None = None
     claims: dict[JobRef, Claims] = field(default_factory=dict)
     """Of every job that is unfinished, and of some others."""
+    planned: bool = False
+    waiting_for: str | None = None
 
     @classmethod
     def take(cls, ledger: Ledger, run: Run, *, skim: bool = False) -> "Snapshot":
         """A skim is quick at any size, and gives some jobs' times to the second, and their results only as URIs."""
-        roster, plan = ledger.roster() or Roster(subsystems=[]), ledger.plan() or Plan(subsystems=[])
-        if decided := ledger.verdict():
-            return cls(run, roster, plan, decided.jobs, decided)
+        roster, plan, decided = ledger.roster() or Roster(subsystems=[]), ledger.plan(), ledger.verdict()
+        if not plan:
+            wait = ledger.wait() if run.queued else None
+            return cls(run, roster, Plan(subsystems=[]), [], decided, waiting_for=wait.why if wait else None)
+        if decided:
+            return cls(run, roster, plan, decided.jobs, decided, planned=True)
         closed = ledger.closed(plan.subsystems)
         listed = ledger.list_claims([s for s in plan.subsystems if s.name not in closed])
         skimmed = list(_plain_successes(ledger, plan, listed)) if skim and len(listed) > READ_IN_FULL else []
         known = {(job.subsystem, job.shard) for job in skimmed}
         claims = ledger.read_claims({claim: listed[claim] for claim in listed if claim[:2] not in known})
         with_skimmed = plan.changed(settled=[*plan.settled, *skimmed])
-        return cls(run, roster, plan, list(attempts.jobs(with_skimmed, plan.subsystems, closed, claims)), None, claims)
+        jobs = list(attempts.jobs(with_skimmed, plan.subsystems, closed, claims))
+        return cls(run, roster, plan, jobs, claims=claims, planned=True)
 
     def running(self) -> Report:
         found = readiness(self.plan, self.run.options, tallies(self.jobs))
@@ -79,18 +85,25 @@ class Snapshot:
         waits = {name: list(on[:WAITS_SHOWN]) for name, (state, on) in (found or {}).items() if state == "waiting"}
         return Report(
             run_id=self.run.run_id,
-            run_date=self.run.run_date,
+            run_date=self.run.known_date,
             status=status,
             input=self.run.input,
             started_at=self.run.started_at,
             ended_at=ended_at,
-            resumes=self.run.options.resume,
+            resumes=self.run.resumes,
+            side_run=not (self.run.works_on_date or self.run.refusal or self.run.options.invoke),
             error=error,
             subsystems=[lines[name] for name in sorted(lines)],
             dry_run=self.run.options.dry_run,
             skipped=self.verdict.skipped if self.verdict else None,
             queued=status == "running" and self.run.queued,
-            not_published="It was stopped" if status == "stopped" else None,
+            waiting_for=self.waiting_for if status == "running" else None,
+            not_published=None if status == "running" else self._why_not_published(status),
+            nothing_to_do=status in ("succeeded", "planned") and self._all_reused,
+            kept=self.plan.kept,
+            removed=self.plan.removed,
+            not_taken=self.plan.not_taken,
+            stale=[job.name for job in jobs if job.stale],
             paused=self.run.paused,
             departed=self.roster.departed,
             ignored_answers=self.roster.ignored_answers,
@@ -101,6 +114,17 @@ class Snapshot:
             left_out=self.verdict.left_out if self.verdict else verdict.left_out(self.plan, [] if found else jobs),
             jobs=list(jobs),
         )
+
+    @property
+    def _all_reused(self) -> bool:
+        return bool(self.jobs) and all(job.reused for job in self.jobs) and not (self.plan.kept or self.plan.removed)
+
+    def _why_not_published(self, status: RunStatus) -> str:
+        """Unless it turns out to have worked on its date."""
+        if self.run.options.dry_run or self.run.options.invoke:
+            return "It is a dry run" if self.run.options.dry_run else "It is a trial of one job"
+        ended = {"failed": "It failed", "skipped": "It was skipped", "stopped": "It was stopped"}
+        return ended.get(status, "It is a side run")
 
 
 def _plain_successes(ledger: Ledger, plan: Plan, listed: ClaimListing) -> Iterator[JobReport]:

@@ -26,11 +26,18 @@ def summarise(report: Report, recruiter: str, report_uri: str | None) -> Summary
         + (f" ({error})" if error else "")
     ]
     sentences += [report.skipped.message] if report.skipped else []
-    lists = ("Failed", named), ("Absent", sorted(absent)), ("Skipped", sorted(skipped)), ("Departed", report.departed)
+    lists = {
+        "Failed": named,
+        "Absent": sorted(absent),
+        "Skipped": sorted(skipped),
+        "Departed": report.departed,
+        "Tables held back": list(report.held),
+        "Now stale": report.made_stale,
+    }
     calm = report.status in ("succeeded", "planned", "running") or (
         report.skipped and report.skipped.code == "SlotTaken"
     )
-    sentences += [f"{label}: {some(names, separator=', ')}" for label, names in lists if names]
+    sentences += [f"{label}: {some(names, separator=', ')}" for label, names in lists.items() if names]
     sentences.append(f"See: recruit status {report.run_id} --recruiter {recruiter}")
     return Summary(
         recruiter=recruiter,
@@ -41,7 +48,11 @@ def summarise(report: Report, recruiter: str, report_uri: str | None) -> Summary
         input=report.input,
         dry_run=report.dry_run,
         published=report.published,
-        alert=not calm or bool(report.departed),
+        side_run=report.side_run,
+        date_state=report.date_state,
+        alert=not calm or bool(report.departed or report.made_stale),
+        made_stale=report.made_stale,
+        held=list(report.held),
         departed=report.departed,
         started_at=report.started_at,
         ended_at=report.ended_at,

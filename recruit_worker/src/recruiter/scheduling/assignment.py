@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from pydantic import AwareDatetime
 
 from recruiter.aws import Aws
 from recruiter.contract import Failure, limits
+from recruiter.contract.errors import JobError
 from recruiter.contract.job import job_name
 from recruiter.store import attempts
 from recruiter.store.ledger import Ledger
@@ -28,9 +30,9 @@ class Ticket(NextAttempt):
     caught_at: AwareDatetime | None = None
 
     @classmethod
-    def of(cls, subsystem: PlannedSubsystem, shard: int, standing: NextAttempt) -> "Ticket":
+    def of(cls, subsystem: PlannedSubsystem, shard: int, upcoming: NextAttempt) -> "Ticket":
         name = job_name(subsystem.name, shard, subsystem.key(shard))
-        return cls(job=name, subsystem=subsystem.name, shard=shard, **dict(standing))
+        return cls(job=name, subsystem=subsystem.name, shard=shard, **dict(upcoming))
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,8 @@ class Assignment:
 
     def give_up(self, error: Failure) -> Outcome:
         """The worker was not called, and will not be."""
-        return self._record(Outcome(status="failed", started_at=None, ended_at=self.aws.clock.now(), error=error))
+        status: Literal["skipped", "failed"] = "skipped" if error.code == JobError.LEFT_OUT else "failed"
+        return self._record(Outcome(status=status, started_at=None, ended_at=self.aws.clock.now(), error=error))
 
     def give_back(self) -> Outcome:
         """The worker was not called, and the next round may call it."""

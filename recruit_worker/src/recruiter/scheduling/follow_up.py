@@ -31,12 +31,12 @@ def follow_up(
     def find(place: JobRef) -> Finding:
         subsystem, shard = subsystems[place[0]], place[1]
         doubt = doubts.get(subsystem.job_id(shard))
-        standing, last = next_attempt(claims[place]), claims[place].get(max(claims[place], default=0))
-        work = Assignment(aws, run, subsystem, Ticket.of(subsystem, shard, standing), doubt)
+        upcoming, last = next_attempt(claims[place]), claims[place].get(max(claims[place], default=0))
+        work = Assignment(aws, run, subsystem, Ticket.of(subsystem, shard, upcoming), doubt)
         late = work.late_result()
         if not isinstance(last, Start):
             return Finding(work, late.success, late.awaited_keys)
-        ticket = work.ticket.changed(claim=standing.claim - 1, attempt=standing.attempt - 1, start=last)
+        ticket = work.ticket.changed(claim=upcoming.claim - 1, attempt=upcoming.attempt - 1, start=last)
         work = Assignment(aws, run, subsystem, ticket, doubt)
         return Finding(work, late.success or _abandoned(work, last, lanes_ended_by), late.awaited_keys)
 

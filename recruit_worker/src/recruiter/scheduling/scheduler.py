@@ -1,8 +1,9 @@
 """The lanes of one round at the board: taking turns, doing chores, and waking each other."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property, lru_cache, partial
 
 from recruiter.aws import Aws
@@ -18,6 +19,7 @@ from recruiter.store.ledger import Ledger
 from recruiter.store.records import Plan, PlannedSubsystem, Previous, Run, Tally, UnknownOutcome
 
 WOKEN_AT_ONCE = 256  # Each of those wakes more.
+PAUSE_READS_A_SECOND = 10  # by all of a run's lanes
 INSPECTORS = 40  # how many sleepers ask after the other lanes at a timeout, since DescribeExecution is scarce
 
 
@@ -27,6 +29,7 @@ class Scheduler:
 
     aws: Aws
     board_table: Callable[[Run, int], BoardTable]
+    read_pauses: Callable[[], Collection[str]]
     run_id: str
     number: int
 
@@ -51,7 +54,19 @@ class Scheduler:
         doubt = self._doubts.get(subsystem.job_id(ticket.shard))
         return Assignment(self.aws, self.dispatch.round.run, subsystem, ticket, doubt)
 
-    def take_turn(self, lane: Lane, *, timed_out: bool) -> Lane | None:
+    def is_paused(self, subsystem: str) -> bool:
+        """Parameter Store takes few requests, so the more lanes a run has, the less often each of them asks."""
+        record = self.dispatch.round
+        lanes = min(self.dispatch.places, sum(map(len, record.todo.values())))
+        waited = self.aws.clock.now() - (record.run.began_at or record.run.started_at)
+        period = waited // timedelta(seconds=max(1, lanes / PAUSE_READS_A_SECOND))
+        return period > 0 and not record.run.options.invoke and subsystem in self._paused(period)
+
+    @cached_property
+    def _paused(self) -> Callable[[int], Collection[str]]:
+        return lru_cache(maxsize=1)(lambda _period: self.read_pauses())
+
+    def move_on(self, lane: Lane, *, timed_out: bool) -> Lane | None:
         """Leave the last seat, do any chores, and take a job, a rest or leave. None if a twin of the lane is ahead."""
         assert lane.seat
         dispatch, turn, worn = self.dispatch, lane.seat.turn + 1, lane.events >= WORN_EVENTS

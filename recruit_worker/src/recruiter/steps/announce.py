@@ -5,13 +5,15 @@ Not a state: EventBridge calls it when an execution ends, since a stopped execut
 
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
-from recruiter.contract import Model, Summary
+from recruiter.contract import Model, Report, Summary
 from recruiter.reporting.executions import Execution
 from recruiter.reporting.snapshot import Snapshot
 from recruiter.reporting.summary import summarise
-from recruiter.steps import publishing
 from recruiter.steps.context import Context
+from recruiter.steps.ending import Ending
 from recruiter.steps.take_turn import leave_queue
+from recruiter.steps.telling import with_ending
+from recruiter.store.ledger import Ledger
 
 # An event holds 256 KB.
 NAMES_SENT = {
@@ -21,6 +23,8 @@ NAMES_SENT = {
     "skipped": 100,
     "declined": 100,
     "departed": 100,
+    "made_stale": 100,
+    "held": 100,
     "failed_jobs": 20,
 }
 
@@ -36,19 +40,38 @@ def announce(context: Context, event: Execution) -> Announced:
         return _send(context, event, summarise(event.unrecorded(), name, None))
 
     ledger.end(event.ended_at or context.clock.now())
-    if run.overlap != "allow":
+    if run.takes_turns:
         leave_queue(context, run.run_id)
     if summary := ledger.summary():
         return Announced(status=summary.status)
     if report := ledger.report():
-        if event.status != "SUCCEEDED":
-            publishing.carry_out(context, run, report)
         summary = summarise(report, name, ledger.report_uri)
     else:
-        summary = summarise(event.explain(Snapshot.take(ledger, run, skim=True).stopped(event.ended_at)), name, None)
+        snapshot = Snapshot.take(ledger, run)
+        report = event.explain(snapshot.stopped(event.ended_at))
+        try:
+            report = _settle(context, ledger, snapshot, report)
+        except Exception:  # Whatever keeps the date from being settled must not keep the alert from being sent.
+            _send(context, event, summarise(report, name, None))
+            raise
+        summary = summarise(report, name, None)
     reply = Announced(status=summary.status) if run.options.invoke else _send(context, event, summary)
     ledger.record_summary(summary)  # Last: better two alerts than none.
     return reply
+
+
+def _settle(context: Context, ledger: Ledger, snapshot: Snapshot, report: Report) -> Report:
+    """Do what a run that ended without a report could not: have its exports copied, and say how its date stands."""
+    options = snapshot.run.options
+    if options.invoke or options.dry_run or not snapshot.planned:
+        return report
+    ending = Ending.of(context, ledger, snapshot)
+    if ending.merges and (aggregation := ending.aggregation(ledger, "stopped")):
+        context.functions.invoke(
+            FunctionName=context.settings.aggregator_arn, InvocationType="Event", Payload=aggregation.model_dump_json()
+        )
+    held = ending.review.held
+    return with_ending(report, ending, ending.settle(None, held, stopped=True), held)
 
 
 def _send(context: Context, event: Execution, summary: Summary) -> Announced:

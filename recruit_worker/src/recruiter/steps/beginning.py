@@ -4,6 +4,7 @@ from typing import Literal
 
 from recruiter.contract import Model, Recruitment, limits
 from recruiter.contract.errors import Refusal, RunError
+from recruiter.dates.continuing import Earlier
 from recruiter.dates.standing import Orders
 from recruiter.recruiting import roll_call
 from recruiter.steps.context import Context
@@ -17,12 +18,13 @@ class ToPublish(Model):
     """The first poll fills it in."""
 
 
-def turn(context: Context, orders: Orders) -> Turn:
+def turn(context: Context, run: Run, orders: Orders, earlier: Earlier) -> Turn:
     """One who has left is no longer paused, or else every run would be partial."""
     functions = subscribers(context)
     names = set(roll_call.subsystem_names(functions, context.settings.name, context.trust).values())
     paused = {name: pause.reason for name, pause in sorted(orders.paused.items()) if name in names}
-    return Turn(began_at=context.clock.now(), subscribers=functions, paused=paused)
+    begun = Turn(began_at=context.clock.now(), subscribers=functions, paused=paused)
+    return context.continuing(run).turn(begun, earlier, scheduled=orders.schedule is not None)
 
 
 def to_publish(context: Context, run: Run) -> ToPublish:
@@ -30,7 +32,9 @@ def to_publish(context: Context, run: Run) -> ToPublish:
         run_id=run.run_id,
         run_date=run.run_date,
         run_started_at=run.first_started_at,
-        resumes=run.options.resume,
+        resumes=run.resumes,
+        backfill=run.options.backfill is not None,
+        scheduled_at=run.options.scheduled_at,
         input=run.input,
         dry_run=run.options.dry_run,
         bucket=context.bucket,

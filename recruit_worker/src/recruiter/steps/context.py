@@ -12,7 +12,9 @@ from recruiter.aws import Aws
 from recruiter.contract import Failure, Model
 from recruiter.contract.errors import Refusal, RunError
 from recruiter.contract.options import Overlap
-from recruiter.dates.nightly import Calendar
+from recruiter.dates.calendar import Calendar
+from recruiter.dates.continuing import Continuing
+from recruiter.dates.dates import Dates
 from recruiter.dates.nights import Nights
 from recruiter.dates.queue_table import QueueTable
 from recruiter.dates.standing import StandingOrders
@@ -35,6 +37,8 @@ class Settings(Model):
     url_suffix: str
     topic_arn: str
     aggregator_arn: str = ""
+    merges_exports: bool = False
+    """Whether the aggregator is Integration's, which merges table by table."""
     job_function_arn: str = ""
     expire_after_days: int = 0
     time_zone: str = "UTC"
@@ -59,7 +63,9 @@ class Context(Aws):
     @cached_property
     def scheduler(self) -> Callable[[str, int], Scheduler]:
         """Of a run's round. A round is written once, so a warm function need read it only once."""
-        return lru_cache(maxsize=8)(partial(Scheduler, self, self.board_table))
+        return lru_cache(maxsize=8)(
+            partial(Scheduler, self, self.board_table, lambda: self.standing_orders.read().paused)
+        )
 
     @property
     def calendar(self) -> Calendar:
@@ -72,6 +78,13 @@ class Context(Aws):
     @property
     def trust(self) -> Trust:
         return Trust.parse(self.settings.trust)
+
+    @property
+    def dates(self) -> Dates:
+        return Dates(self.store)
+
+    def continuing(self, run: Run) -> Continuing:
+        return Continuing(self, run, self.settings.expire_after_days)
 
     @property
     def nights(self) -> Nights:

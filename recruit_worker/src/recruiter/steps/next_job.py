@@ -10,7 +10,7 @@ from pydantic import SerializeAsAny
 
 from recruiter.contract import Failure, Job, JobType, Model
 from recruiter.contract.errors import JobError, failure
-from recruiter.planning.verdict import OUT_OF_TIME
+from recruiter.planning.verdict import LEFT_OUT, OUT_OF_TIME
 from recruiter.scheduling import lanes
 from recruiter.scheduling.assignment import Assignment, Ticket
 from recruiter.scheduling.dispatch import nap_seconds
@@ -84,6 +84,9 @@ def next_job(context: Context, event: Event) -> ToCall | ToCallRemote | ToSleep 
         work = scheduler.assignment(ticket)
         work.conclude(work.worker.returned(work.claim, state.call))
         ticket = None
+    if ticket and state.too_late == LEFT_OUT:
+        scheduler.assignment(ticket).give_up(LEFT_OUT)
+        ticket = None
     if ticket and state.too_late:
         return _give_up(scheduler, lane, scheduler.assignment(ticket), state.too_late)
     if event.redrives:
@@ -95,7 +98,7 @@ def next_job(context: Context, event: Event) -> ToCall | ToCallRemote | ToSleep 
     if not lane.seat:
         return End(why="Every job has a lane of its own")
 
-    moved = scheduler.take_turn(lane, timed_out=state.next == "sleep" and not state.woken)
+    moved = scheduler.move_on(lane, timed_out=state.next == "sleep" and not state.woken)
     if not (moved and moved.seat):
         return End(why="Another execution has taken this lane's place")
     if moved.seat.doing == "job":
@@ -125,9 +128,11 @@ def _claim(
     if late.success:
         replace(work, ticket=ticket.changed(start=None)).conclude(late.success)
         return Again(lane=lane.older(lanes.OTHER_EVENTS), last_job=f"{ticket.job} had succeeded unheard")
-    # Only after the start is written: see `resume.admit`.
+    # Only after the start is written: see `Continuing.outstanding`.
     if too_late := RUN_ENDED if work.ledger.ended() else OUT_OF_TIME if work.run.timed_out(now) else None:
         return ToGiveUp(lane=lane, ticket=ticket, too_late=too_late)
+    if ticket.attempt == 1 and scheduler.is_paused(ticket.subsystem):
+        return ToGiveUp(lane=lane.older(lanes.OTHER_EVENTS), ticket=ticket, too_late=LEFT_OUT)
     reply = ToCall(
         next=work.subsystem.job_type,
         lane=lane.older(lanes.CALL_EVENTS),
@@ -145,8 +150,11 @@ def _job(scheduler: Scheduler, work: Assignment) -> Job:
     return Job(
         run_id=work.run.run_id,
         job_id=subsystem.job_id(ticket.shard),
+        generation=subsystem.generation(ticket.shard),
         run_date=work.run.run_date,
         run_started_at=work.run.first_started_at,
+        backfill=work.run.options.backfill is not None,
+        scheduled_at=work.run.options.scheduled_at,
         subsystem=subsystem.name,
         stage=subsystem.stage,
         shard=subsystem.shard(ticket.shard),

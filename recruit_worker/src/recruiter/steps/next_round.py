@@ -11,16 +11,17 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from recruiter.contract import Aggregation, JobReport, Model
-from recruiter.contract.errors import MOST_NAMES
 from recruiter.parallel import in_parallel
 from recruiter.planning import verdict
-from recruiter.planning.plan import Past, TooFewApplicants, make_plan
+from recruiter.planning.plan import make_plan
 from recruiter.planning.readiness import readiness, tallies
+from recruiter.planning.refusals import TooFewApplicants
+from recruiter.reporting.snapshot import Snapshot
 from recruiter.scheduling import lanes
 from recruiter.scheduling.dispatch import Dispatch
 from recruiter.scheduling.follow_up import catch_up
-from recruiter.steps import resume
 from recruiter.steps.context import Context, RunEvent, ToReport
+from recruiter.steps.ending import Ending
 from recruiter.steps.trial import plan_trial
 from recruiter.store import attempts, results
 from recruiter.store.ledger import JobRef, Ledger
@@ -64,6 +65,8 @@ class ToAggregate(Model):
 def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggregate | ToReport:
     ledger, run = event.load(context)
     plan = ledger.plan(likely=event.round > 0) or _plan(context, ledger, run)
+    if not (event.round or run.options.dry_run):
+        context.continuing(run).take_over(plan)
     now = context.clock.now()
     since = event.waiting_since or now
     if event.round and ledger.ended():  # `recruit stop` has let the last functions finish.
@@ -89,7 +92,8 @@ def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggrega
             _close(ledger, [job for job in jobs if job.subsystem in upcoming.tallies and job.subsystem not in closed])
         return _open(context, ledger, plan, event.round + 1, ledger.record_round(event.round + 1, upcoming))
     jobs = verdict.close(plan, run.options, jobs, verdict.OUT_OF_TIME if out_of_time else verdict.NO_OUTCOME)
-    return _hand_over(context, ledger, run, ledger.record_verdict(verdict.judge(plan, run.options, jobs)))
+    decided = ledger.record_verdict(verdict.judge(plan, run.options, jobs))
+    return _hand_over(context, ledger, run, decided)
 
 
 def _plan(context: Context, ledger: Ledger, run: Run) -> Plan:
@@ -97,17 +101,22 @@ def _plan(context: Context, ledger: Ledger, run: Run) -> Plan:
     assert roster
     if run.options.invoke:
         return plan_trial(context, ledger, run, roster)
-    chain = resume.lineage(context, run.options.resume) if run.options.resume else []
+    continuing = context.continuing(run)
+    holdings = continuing.holdings(continuing.own(), redoes=run.redoes)
     try:
-        plan = make_plan(run, roster, resume.look_back(context, run, chain) if chain else Past())
+        return ledger.record_plan(make_plan(run, roster, holdings, _once_known(context, run)))
     except TooFewApplicants as refusal:
-        ledger.record_verdict(Verdict(status="failed", error=refusal.failure, rulings=refusal.rulings))
+        ledger.record_verdict(Verdict(status="failed", error=refusal.failure, rulings=refusal.status_overrides))
         raise
-    if run.options.rerun:
-        resume.check_results(context, plan.settled)
-    if not run.options.dry_run:
-        resume.claim(run, chain)
-    return ledger.record_plan(plan)
+
+
+def _once_known(context: Context, run: Run) -> set[str]:
+    """A resume inherits options, which may name subsystems that have left since."""
+    earlier = Ledger(context.store, run.options.resume) if run.options.resume else None
+    if not (earlier and (resumed := earlier.run()) and earlier.plan()):
+        return set()
+    options = resumed.options
+    return {*options.only, *options.skip, *(options.tolerate if isinstance(options.tolerate, list) else ())}
 
 
 def _upcoming(
@@ -129,7 +138,7 @@ def _upcoming(
     fruitless = last.fruitless + 1 if last and (last.todo, last.begun) == (todo, begun) else 0
     if fruitless == MOST_FRUITLESS_ROUNDS:
         return None
-    return Round(run=run, plan=plan.changed(settled=[]), todo=todo, begun=begun, tallies=ended, fruitless=fruitless)
+    return Round(run=run, plan=plan.for_lanes(), todo=todo, begun=begun, tallies=ended, fruitless=fruitless)
 
 
 def _close(ledger: Ledger, jobs: Sequence[JobReport]) -> None:
@@ -155,17 +164,9 @@ def _open(context: Context, ledger: Ledger, plan: Plan, number: int, record: Rou
 
 
 def _hand_over(context: Context, ledger: Ledger, run: Run, decided: Verdict) -> ToAggregate | ToReport:
-    if run.options.invoke or not context.settings.aggregator_arn or decided.status not in ("succeeded", "partial"):
+    if run.options.invoke:
         return ToReport()
-    aggregation = Aggregation(
-        run_id=run.run_id,
-        status=decided.status,
-        left_out=decided.left_out[:MOST_NAMES],
-        run_date=run.run_date,
-        started_at=run.started_at,
-        run_started_at=run.first_started_at,
-        input=run.input,
-        bucket=context.bucket,
-        jobs_uri=ledger.record_succeeded(job for job in decided.jobs if job.status == "succeeded"),
-    )
-    return ToAggregate(aggregator_arn=context.settings.aggregator_arn, aggregation=aggregation)
+    ending = Ending.of(context, ledger, Snapshot.take(ledger, run), adopt=True)
+    aggregator_arn = context.settings.aggregator_arn
+    aggregation = ending.aggregation(ledger, decided.status) if aggregator_arn else None
+    return ToAggregate(aggregator_arn=aggregator_arn, aggregation=aggregation) if aggregation else ToReport()

@@ -11,7 +11,6 @@ from pydantic import AwareDatetime
 
 from recruiter.contract import JobType, Model, limits
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.dates import nightly
 from recruiter.parallel import in_parallel
 from recruiter.recruiting import roll_call
 from recruiter.recruiting.accounts import AccountLink, account_of
@@ -89,7 +88,7 @@ def receive_workers_arns(context: Context, event: Event) -> ToWait | ToPlan | To
     heard = in_parallel(lambda function: read(names[function], function, listed[function]), answered)
     waited = (roll_call.closes_at(run, published_at) - published_at).total_seconds()
     lines = roll_call.call_roll(run, names, [*heard, *refused.values()], awaited, waited)
-    standing = not nightly.why_not_standing(run, context.calendar)
+    standing = run.works_on_date and not (run.options.only or run.options.dry_run)
     roster = Roster(
         subsystems=roll_call.without_unlinked(lines, run.machine_arn, partial(_unlinked, context)),
         ignored_answers=sorted(listed.keys() - subscribed),

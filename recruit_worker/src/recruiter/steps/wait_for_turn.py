@@ -16,6 +16,7 @@ class Waiting(Model):
 def wait_for_turn(context: Context, event: Event) -> Waiting:
     own, table = QueuedRun.of(event.load(context)[1]), context.queue_table()
     sleeper = table.add_sleeper(f"{own.rank} {context.clock.now().timestamp()}", event.token)
-    if not any(in_the_way(own, table.read()[0])):  # The last may have looked for tokens before ours was there.
+    runs = table.read()[0]  # The last may have looked for tokens before ours was there.
+    if own.changed(outwaits=True) not in runs and not any(in_the_way(own, runs)):
         context.rouse(table, sleeper)
     return Waiting()

@@ -68,6 +68,7 @@ def _unannounced(context: Context, arn: str) -> Execution | None:
 def _tell_of_missed_slot(context: Context, now: datetime) -> datetime | None:
     """Only of the newest, and once."""
     schedule, name, due = context.standing_orders.schedule(), context.settings.name, []
+    context.nights.note_schedule(schedule, now)
     if not schedule:
         return None
     with contextlib.suppress(ValueError):  # `recruit doctor` reports an expression that cannot be read.

@@ -8,16 +8,18 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from recruiter.contract import Aggregate, Failure, Model, Report, limits
-from recruiter.contract.errors import REFUSALS, Refusal, RunError, failure
+from recruiter.contract import Aggregate, Failure, JsonObject, Model, Report, Table, limits
+from recruiter.contract.base import omitted
+from recruiter.contract.errors import REFUSALS, Reason, Refusal, RunError, failure
+from recruiter.planning import verdict
 from recruiter.reporting.snapshot import Snapshot
-from recruiter.steps import publishing
 from recruiter.steps.context import Context, RunEvent
-from recruiter.steps.upgrade import UPGRADED
+from recruiter.steps.ending import Ending, Merged
+from recruiter.steps.telling import with_ending
 from recruiter.store import results
 from recruiter.store.bucket import Store
 from recruiter.store.ledger import Ledger
-from recruiter.store.records import Run
+from recruiter.store.records import Run, Verdict
 from recruiter.store.results import Results
 from recruiter.workers.task_errors import Caught
 
@@ -38,6 +40,13 @@ class Arrival(Model):
         return self.refusal
 
 
+class Manifest(Model):
+    """As much as the recruiter reads of what an aggregator returns."""
+
+    tables: dict[str, Table]
+    refused: dict[str, Failure] = {}
+
+
 class Event(RunEvent):
     state: Arrival
 
@@ -48,7 +57,9 @@ class Output(Model):
     status: str
     run_id: str
     run_date: date
+    date_state: str | None
     published: bool
+    message: str | None = omitted()
     report_uri: str
     jobs: dict[str, int]
     results: Results | None
@@ -76,18 +87,19 @@ def write_report(context: Context, event: Event) -> ToSucceed | ToFail:
         return _failed(event.state.error)
     assert run
 
-    report = publishing.compare_columns(context, _compose(context, ledger, run, event.state))
-    report = ledger.record_report(publishing.decide(context, run, report))
-    publishing.carry_out(context, run, report)
+    report = ledger.record_report(_compose(context, ledger, run, event.state))
     if report.error and not run.options.invoke:  # A failed execution would set off the alarm.
-        resumable = report.error.type not in REFUSALS and not run.options.dry_run
-        return _failed(report.error, f"Report: {ledger.report_uri}", *[_how_to_resume(run.run_id)] * resumable)
+        if report.error.type in REFUSALS or run.options.dry_run:
+            return _failed(report.error, f"Report: {ledger.report_uri}")
+        return _failed(report.error, f"Report: {ledger.report_uri}", _how_to_resume(run.run_id))
     jobs = results.by_subsystem((node.subsystem for node in report.graph), report.jobs)
     output = Output(
         status=report.status,
         run_id=run.run_id,
         run_date=run.run_date,
+        date_state=report.date_state,
         published=report.published,
+        message=_how_to_redo(run) if report.nothing_to_do else None,
         report_uri=ledger.report_uri,
         jobs=Counter(job.status for job in report.jobs),
         results=results.gather(context.store, jobs, limits.OUTPUT_RESULTS_BYTES),
@@ -96,35 +108,64 @@ def write_report(context: Context, event: Event) -> ToSucceed | ToFail:
 
 
 def _compose(context: Context, ledger: Ledger, run: Run, state: Arrival) -> Report:
-    snapshot, aggregate, error = Snapshot.take(ledger, run), _aggregate(context.store, state), state.error
-    if aggregate and (cause := aggregate.error):
-        error = failure(RunError.AGGREGATION_FAILED, str(cause), subsystems=cause.subsystems)
-    elif not (error or snapshot.verdict):  # An execution of the first release had got as far as its aggregator.
-        error = UPGRADED
+    """The date is settled first, so that whoever has seen the report finds its tables published."""
+    snapshot, error = Snapshot.take(ledger, run), state.error
+    if snapshot.plan.subsystems and not snapshot.verdict:  # The next run must see these jobs as the report does.
+        closed = verdict.close(snapshot.plan, run.options, snapshot.jobs)
+        ledger.record_verdict(
+            Verdict(status="failed", error=error, jobs=closed, left_out=verdict.left_out(snapshot.plan, closed))
+        )
+        snapshot = Snapshot.take(ledger, run)
     report = snapshot.ended(context.clock.now(), error)
-    return report.changed(jobs=results.inline(context.store, report.jobs), aggregate=aggregate)
+    report = report.changed(jobs=results.inline(context.store, report.jobs))
+    if run.options.invoke or run.options.dry_run or not snapshot.planned:
+        return report
+
+    ending, (aggregate, refused) = Ending.of(context, ledger, snapshot), _aggregate(context.store, state)
+    merged = Merged(aggregate.tables, aggregate.manifest_uri) if aggregate and not aggregate.error else None
+    unmerged = (aggregate and aggregate.error) or error or failure(RunError.TABLES_HELD, "It was not merged")
+    held = ending.review.held | {name: refused.get(name, unmerged) for name in ending.review.to_merge}
+    held = {name: why for name, why in held.items() if not (merged and name in merged.tables)}
+    if aggregate and refused:
+        aggregate = aggregate.changed(error=_as_one(list(refused.values())))
+    return with_ending(report.changed(aggregate=aggregate), ending, ending.settle(merged, held), held)
 
 
-def _aggregate(store: Store, state: Arrival) -> Aggregate | None:
+def _aggregate(store: Store, state: Arrival) -> tuple[Aggregate | None, dict[str, Failure]]:
+    """With the tables that Integration's aggregator refused."""
     if caught := state.aggregator_error:
         with contextlib.suppress(ValidationError):  # An aggregator may say whose fault it is, as Integration's does.
             told = Failure.model_validate_json(caught.raised or "")
-            return Aggregate(error=told.changed(message=limits.clip(told.message)))
-        return Aggregate(error=caught.as_failure())
+            return Aggregate(error=told.changed(message=limits.clip(told.message))), {}
+        return Aggregate(error=caught.as_failure()), {}
     if state.aggregator_reply is None:
-        return None
+        return None, {}
     listed = returned = state.aggregator_reply.get("Payload")
     manifest_uri = None
     if isinstance(returned, dict) and str(returned.get("manifest_uri")).startswith(store.uri("tables/")):
         listed = json.loads(store.get(store.key(manifest_uri := returned["manifest_uri"])))
     try:
-        return Aggregate(tables=listed["tables"], manifest_uri=manifest_uri)  # type: ignore[index]
-    except (ValidationError, TypeError, KeyError):
-        return Aggregate(result=returned)
+        manifest = Manifest.model_validate(listed)
+    except ValidationError:
+        return Aggregate(result=returned), {}
+    return Aggregate(tables=manifest.tables, manifest_uri=manifest_uri), manifest.refused
+
+
+def _as_one(refusals: list[Failure]) -> Failure:
+    """A worker must be mended if any entry is bad."""
+    first = next((each for each in refusals if each.code == Reason.BAD_ENTRY), refusals[0])
+    message = limits.clip("\n".join(dict.fromkeys(each.message for each in refusals)))
+    return first.changed(message=message, subsystems=sorted({name for each in refusals for name in each.subsystems}))
 
 
 def _how_to_resume(run_id: str) -> str:
     return f"To finish the run, start a new execution with {limits.encode({'recruit': {'resume': run_id}}).decode()}"
+
+
+def _how_to_redo(run: Run) -> str:
+    work: JsonObject = {"standing": True, "date": str(run.run_date)} if run.works_on_date else {"resume": run.run_id}
+    again = limits.encode({"recruit": work | {"redo": True}}).decode()
+    return f"Everything was finished already. To redo it, start a new execution with {again}"
 
 
 def _failed(error: Failure, *advice: str) -> ToFail:

@@ -122,4 +122,5 @@ def _fields(result: StoredResult) -> dict[str, object]:
         "result_inlined": result.inlined,
         "result_bytes": result.size,
         "result_uri": result.uri,
+        "tables": result.tables,
     }

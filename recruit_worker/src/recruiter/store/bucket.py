@@ -56,6 +56,9 @@ class Store:
     s3: "S3Client"
     bucket: str
 
+    def uncached(self) -> "Store":
+        return Store(self.s3, self.bucket)
+
     def uri(self, key: str) -> str:
         return f"s3://{self.bucket}/{key}"
 
@@ -88,25 +91,29 @@ class Store:
     def overwrite(self, key: str, record: BaseModel) -> None:
         self.s3.put_object(Bucket=self.bucket, Key=key, Body=record.model_dump_json(), ContentType="application/json")
 
-    def revise(self, key: str, model: type[M], decide: Callable[[M | None], M | None]) -> None:
-        """Replace a record by what `decide` makes of it, if anything. Should it change meanwhile, decide again."""
+    def revise(self, key: str, model: type[M], decide: Callable[[M | None], M | None]) -> M | None:
+        """Replace a record by what `decide` makes of it, if anything. Should it change meanwhile, decide again.
+
+        Returns the record that is then stored.
+        """
         put = partial(self.s3.put_object, Bucket=self.bucket, Key=key, ContentType="application/json")
 
-        def attempt() -> None:
+        def attempt() -> M | None:
             try:
                 reply = self.s3.get_object(Bucket=self.bucket, Key=key)
-                standing, unchanged = (
+                stored, unchanged = (
                     model.model_validate_json(reply["Body"].read()),
                     partial(put, IfMatch=reply["ETag"]),
                 )
             except ClientError as error:
                 if error_code(error) != "NoSuchKey":
                     raise
-                standing, unchanged = None, partial(put, IfNoneMatch="*")
-            if (wanted := decide(standing)) and wanted != standing:
+                stored, unchanged = None, partial(put, IfNoneMatch="*")
+            if (wanted := decide(stored)) and wanted != stored:
                 unchanged(Body=wanted.model_dump_json(indent=2))
+            return wanted or stored
 
-        retried(attempt, on={"PreconditionFailed", CONFLICT, "NoSuchKey"})
+        return retried(attempt, on={"PreconditionFailed", CONFLICT, "NoSuchKey"})
 
     def upload(self, key: str, pieces: Iterable[bytes]) -> None:
         """An object of any size. Whoever writes it again must write the same."""
@@ -172,8 +179,8 @@ class CachedStore(Store):
     known: dict[str, Any] = field(default_factory=dict)
 
     def write_once(self, key: str, record: M) -> M:
-        self.known[key] = standing = super().write_once(key, record)
-        return standing
+        self.known[key] = stored = super().write_once(key, record)
+        return stored
 
     def read(self, key: str, model: type[M]) -> M:
         if key not in self.known:

@@ -83,7 +83,20 @@ def parse_claim(key: str) -> tuple[ClaimId, str]:
     return ClaimId(subsystem, int(shard), int(number)), kind
 
 
-RecordName = Literal["run", "turn", "roster", "plan", "verdict", "succeeded", "report", "ended", "summary", "successor"]
+RecordName = Literal[
+    "run",
+    "wait",
+    "turn",
+    "roster",
+    "plan",
+    "verdict",
+    "adoption",
+    "succeeded",
+    "report",
+    "ended",
+    "summary",
+    "successor",
+]
 
 
 @dataclass(frozen=True)

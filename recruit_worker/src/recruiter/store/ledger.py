@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from recruiter.contract import JobReport, JsonObject, Report, Summary, limits
+from recruiter.contract.errors import REFUSALS
 from recruiter.parallel import in_parallel
 from recruiter.store import attempts, keys, results, version1
 from recruiter.store.bucket import Listed, Store
@@ -29,6 +30,7 @@ from recruiter.store.records import (
     StoredResult,
     Turn,
     Verdict,
+    Wait,
 )
 
 JobRef = tuple[str, int]
@@ -57,10 +59,16 @@ class Ledger:
 
     def open(self, run: Run) -> Run:
         """A trial is in no index, so it is never the newest run."""
-        standing = self._store.write_once(self._keys.record("run"), run)
-        if standing.belongs_to(run.execution_arn, run.started_at) and not run.options.invoke:
-            self._store.write_once(keys.index_entry(run.run_id, standing.started_at), Link(run_id=run.run_id))
-        return standing
+        stored = self._store.write_once(self._keys.record("run"), run)
+        if stored.belongs_to(run.execution_arn, run.started_at) and not run.options.invoke:
+            self._store.write_once(keys.index_entry(run.run_id, stored.started_at), Link(run_id=run.run_id))
+        return stored
+
+    def wait(self) -> Wait | None:
+        return self._store.uncached().peek(self._keys.record("wait"), Wait)
+
+    def record_wait(self, wait: Wait) -> None:
+        self._store.overwrite(self._keys.record("wait"), wait)
 
     def record_turn(self, turn: Turn) -> Turn:
         return self._store.write_once(self._keys.record("turn"), turn)
@@ -93,7 +101,17 @@ class Ledger:
 
     def has_work(self) -> bool:
         """Whether there is any trace of a job."""
+        report, summary = self.report(), self.summary()
+        if (report and report.jobs) or (summary and (summary.succeeded or summary.failed)):
+            return True
         return any(any(self._store.listing(prefix)) for prefix in (self._keys.attempts(), self._keys.results))
+
+    def adoption(self) -> Plan | None:
+        """The date's jobs, once it has adopted this side run's results."""
+        return self._store.find(self._keys.record("adoption"), Plan)
+
+    def record_adoption(self, plan: Plan) -> Plan:
+        return self._store.write_once(self._keys.record("adoption"), plan)
 
     def round(self, number: int) -> Round:
         return self._store.read(self._keys.round(number, "start"), Round)
@@ -114,6 +132,8 @@ class Ledger:
             return
         names = set(plan.sources[source])
         found = self.jobs(plan, [s for s in plan.subsystems if s.name in names]) if borrowed is None else borrowed
+        superseded = {(job.subsystem, job.shard): job for job in plan.superseded}
+        found = [job if job.result_uri else superseded.get((job.subsystem, job.shard), job) for job in found]
         jobs = results.by_subsystem(names, found)
         key = self._keys.previous_results(source, next(s.account for s in plan.subsystems if s.previous == source))
         gathered = results.gather(self._store, jobs, limits.PREVIOUS_BYTES)
@@ -198,14 +218,18 @@ class Ledger:
     def record_verdict(self, verdict: Verdict) -> Verdict:
         return self._store.write_once(self._keys.record("verdict"), verdict)
 
-    def record_succeeded(self, jobs: Iterable[JobReport]) -> str:
+    def record_succeeded(self, jobs: Jobs) -> str:
         """For the aggregator. Returns the URI."""
-        self._store.write_once(key := self._keys.record("succeeded"), Jobs(jobs=list(jobs)))
+        self._store.put_once(key := self._keys.record("succeeded"), jobs.model_dump_json().encode())
         return self._store.uri(key)
 
     def report(self) -> Report | None:
         stored = self._store.find(self._keys.record("report"), Report)
         return version1.report(stored) if stored else None
+
+    def was_refused(self) -> bool:
+        report = self.report()
+        return bool(report and report.error and report.error.type in REFUSALS)
 
     def record_report(self, report: Report) -> Report:
         return self._store.write_once(self._keys.record("report"), report)
@@ -228,3 +252,10 @@ class Ledger:
 
     def name_successor(self, run_id: str) -> str:
         return self._store.write_once(self._keys.record("successor"), Link(run_id=run_id)).run_id
+
+    def resumes(self) -> list[str]:
+        """This run, and each that has taken its work over in turn. Side runs and earlier formats are linked so."""
+        chain = [self.run_id]
+        while successor := Ledger(self._store, chain[-1]).successor():
+            chain.append(successor)
+        return chain

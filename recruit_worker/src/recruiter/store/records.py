@@ -1,10 +1,11 @@
 """What a run stores, besides the public records in `contract`. Every later release must read all of these."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import AwareDatetime, JsonValue, field_serializer
+from pydantic import AwareDatetime, JsonValue, field_serializer, model_validator
 
 from recruiter.arns import Arn
 from recruiter.contract import (
@@ -22,15 +23,26 @@ from recruiter.contract import (
     Subsystem,
 )
 from recruiter.contract.base import Extensible, omitted
-from recruiter.contract.options import Overlap
+from recruiter.contract.options import Overlap, Unlisted
 
 
 class Turn(Record):
-    """Who must answer, as things stand when the run may begin."""
+    """How things stand when the run may begin: who must answer, and what it continues."""
 
     began_at: AwareDatetime
     subscribers: list[str]
     paused: dict[str, str]
+    follows: str | None = None
+    redoes_by_default: bool = False
+    input: JsonObject | None = None
+    first_started_at: AwareDatetime | None = None
+    """Each of these replaces the run's own."""
+
+
+class Wait(Record):
+    """What a run is waiting for before it begins. It is written again whenever that changes."""
+
+    why: str
 
 
 class Run(Record):
@@ -38,13 +50,24 @@ class Run(Record):
     execution_arn: str
     started_at: AwareDatetime
     first_started_at: AwareDatetime
-    """Along a chain of resumes, the first run's."""
+    """Of the run that began the work which this one continues."""
     input: JsonObject = {}
     options: Options = Options()
+    """All that apply to it."""
+    chosen: JsonObject | None = None
+    """The options that people gave it, which are what a resume inherits. Earlier formats do not tell them apart."""
+    kind: Literal["date", "side"] | None = None
+    """Earlier formats do not say: see `works_on_date`."""
+    root: str | None = None
+    """Of a side run's resume, the run that began it."""
+    follows: str | None = None
+    """The last run that had worked on its date, or on its side run, when it began."""
+    redoes_by_default: bool = False
+    """It redoes its date for being a later slot, or a plain start on a finished date."""
     day: date | None = None
     """The first release stored none: see `run_date`."""
     standing_input: bool = False
-    """Whether the input is `ScheduleInput`."""
+    """Only earlier formats use it: whether the input is `ScheduleInput`."""
     overlap: Overlap = "allow"
     began_at: AwareDatetime | None = None
     """Later than `started_at` if it waited for its turn."""
@@ -65,14 +88,63 @@ class Run(Record):
         """The first release's workers went by the day of `run_started_at`, so its unfinished jobs must too."""
         return self.day or self.first_started_at.astimezone(UTC).date()
 
+    @property
+    def known_date(self) -> date | None:
+        """None if it was refused before it could tell."""
+        return self.day if self.refusal else self.run_date
+
     def begun(self, turn: Turn) -> "Run":
         paused = {name: reason for name, reason in turn.paused.items() if name not in self.options.skip}
         options = self.options.changed(skip=[*self.options.skip, *paused])
-        return self.changed(began_at=turn.began_at, subscribers=turn.subscribers, paused=paused, options=options)
+        told = {name: value for name, value in turn if value is not None}
+        return self.changed(**told | {"paused": paused, "options": options})
+
+    @property
+    def works_on_date(self) -> bool:
+        if self.kind:
+            return self.kind == "date"
+        return self.standing_input and not (self.options.only or self.options.invoke or self.options.publish is False)
+
+    @property
+    def publishes_apart(self) -> bool:
+        """Whether it is a side run whose results its date is to adopt."""
+        return bool(self.options.publish) and not (self.works_on_date or self.options.dry_run)
+
+    @property
+    def turns(self) -> list[str]:
+        """What it must have to itself: its date, the side run that it resumes, both or neither."""
+        if self.options.dry_run or not self.kind:
+            return []
+        turns = [f"run {self.root}"] if self.root else []
+        if self.works_on_date or self.publishes_apart:
+            turns.append(str(self.run_date))
+        return turns
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.overlap != "allow" or bool(self.turns)
 
     @property
     def queued(self) -> bool:
-        return self.overlap != "allow" and self.began_at is None
+        return self.takes_turns and self.began_at is None
+
+    @property
+    def slot(self) -> datetime | None:
+        """A resume tells its workers the slot that it inherits, and does not stand for it."""
+        return None if self.options.resume else self.options.scheduled_at
+
+    @property
+    def redoes(self) -> bool:
+        return self.options.redo or self.redoes_by_default
+
+    @property
+    def unlisted(self) -> Unlisted | None:
+        return self.options.unlisted or ("keep" if self.redoes_by_default else None)
+
+    @property
+    def resumes(self) -> str | None:
+        starts_anew = self.redoes and not self.options.only
+        return self.options.resume or (None if starts_anew else self.follows)
 
     def belongs_to(self, execution_arn: str, started_at: datetime) -> bool:
         """Step Functions lets a name, and so an ARN, be used again after 90 days."""
@@ -99,12 +171,6 @@ class Run(Record):
         return self.times_out_at is not None and now >= self.times_out_at
 
 
-class Reshaped(Model):
-    """A record whose version 1 had another shape. `storage.version1` migrates that."""
-
-    version: Literal[2] = 2
-
-
 class RosterLine(Subsystem):
     settings: JobSettings | None = None
     """Those of an application, or the `stage` and `needs` of a decline."""
@@ -113,9 +179,10 @@ class RosterLine(Subsystem):
         return Subsystem(**self.model_dump(include=set(Subsystem.model_fields)))
 
 
-class Roster(Reshaped):
+class Roster(Model):
     """Written once, which closes recruiting. It alone says who is in."""
 
+    version: Literal[2] = 2
     subsystems: list[RosterLine]
     ignored_answers: list[str] = []
     departed: list[str] = []
@@ -127,34 +194,61 @@ class Subscribed(Record):
     names: list[str]
 
 
+class Identity(Model):
+    """What a job carries from run to run, besides its result."""
+
+    job_id: str
+    generation: int = 1
+    first_started_at: AwareDatetime | None = omitted()
+    tried: bool = omitted(False)
+    """Whether an attempt has been made in this generation."""
+
+
 class PlannedSubsystem(Model):
     name: str
     arn: str
     job_type: Extensible[JobType]
     settings: JobSettings
-    generation: str
-    """The fingerprint of the run that planned these jobs first, or asked to redo them all."""
-    redone: dict[int, str] = {}
-    """The generation of each shard that was redone alone."""
+    minted_by: str
+    """The fingerprint of a run, from which each job's id follows unless `identities` has it."""
+    identities: dict[int, Identity] = {}
+    indexes: list[int] | None = None
+    """The shards that are jobs, if not all are: a trial has one, and shards without keys keep their numbers."""
     has_run: bool = False
     """Whether an earlier run began one of these jobs."""
-    final: bool = False
-    """Whether something that waits for it has run, so that its unfinished jobs stay as they are."""
+    to_replan: bool = False
+    """It is to be redone whole, and has yet to take the shards that it now offers."""
+    replanned: bool = False
+    """It has taken them, and has not finished since."""
+    reshaped: bool = False
+    """Those replaced other shards, whose results cannot stand in for them."""
+    peers: list[str] | None = None
+    """Once it has left, the subsystems that are known not to replace it."""
     stage: int = 1
     """Its own or the highest of its needs', whichever is higher."""
     needs: list[str] | None = None
     """Less the optional ones that are not there. If None, it waits for every lower stage."""
     previous: int | None = None
     """Its place in `Plan.sources`."""
-    only_shard: int | None = None
-    """In a trial."""
     account: str | None = None
     """None if it is the recruiter's own."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_2(cls, stored: Any) -> Any:
+        if not (isinstance(stored, dict) and "generation" in stored):
+            return stored
+        redone, only = stored.get("redone", {}), stored.get("only_shard")
+        return stored | {
+            "minted_by": stored["generation"],
+            "identities": {int(index): {"job_id": mint(stored["name"], index, redone[index])} for index in redone},
+            "indexes": None if only is None else [only],
+        }
+
     @property
-    def shards(self) -> range:
-        if self.only_shard is not None:
-            return range(self.only_shard, self.only_shard + 1)
+    def shards(self) -> Sequence[int]:
+        if self.indexes is not None:
+            return self.indexes
         given = self.settings.shards
         return range(given if isinstance(given, int) else len(given))
 
@@ -170,12 +264,30 @@ class PlannedSubsystem(Model):
         return Shard(index=index, count=len(given), key=self.key(index), params=params)
 
     def job_id(self, shard: int) -> str:
-        return f"{self.name}-{shard}-{self.redone.get(shard, self.generation)}"
+        identity = self.identities.get(shard)
+        return identity.job_id if identity else mint(self.name, shard, self.minted_by)
+
+    def generation(self, shard: int) -> int:
+        identity = self.identities.get(shard)
+        return identity.generation if identity else 1
 
     def job(self, shard: int, status: JobStatus, error: Failure | None = None, **more: object) -> JobReport:
-        place = {"subsystem": self.name, "stage": self.stage, "shard": shard, "shard_key": self.key(shard)}
-        place["account"] = self.account
-        return JobReport.model_validate(place | more | {"job_id": self.job_id(shard), "status": status, "error": error})
+        identity = self.identities.get(shard)
+        known = {
+            "subsystem": self.name,
+            "stage": self.stage,
+            "shard": shard,
+            "shard_key": self.key(shard),
+            "account": self.account,
+            "job_id": self.job_id(shard),
+            "generation": self.generation(shard),
+            "first_started_at": identity and identity.first_started_at,
+        }
+        return JobReport.model_validate(known | more | {"status": status, "error": error})
+
+
+def mint(subsystem: str, shard: int, fingerprint: str) -> str:
+    return f"{subsystem}-{shard}-{fingerprint}"
 
 
 class Absent(Subsystem):
@@ -189,10 +301,23 @@ class UnknownOutcome(Model):
     job_id: str
     run_id: str
     receipt_keys: list[str] = []
-    """Where word of it may yet come."""
+    """Where word of it may yet come: keys, or the ARNs of executions."""
+    stale: bool = omitted(False)
+    """Whether that word would be out of date."""
 
 
-class Plan(Reshaped):
+class Progress(Model):
+    """How far a subsystem has got with its date, or with a side run."""
+
+    state: Literal["finished", "excused", "unasked", "stopped", "blocked", "failed"]
+    word: str
+    """As the grids show it."""
+
+
+class Plan(Model):
+    """It holds every job of its date, even those that the run leaves alone, so the next run needs no earlier plan."""
+
+    version: Literal[2, 3] = 3
     subsystems: list[PlannedSubsystem]
     """In order of stage, and each after its needs."""
     sources: list[list[str]] = []
@@ -202,10 +327,28 @@ class Plan(Reshaped):
     absent: list[Absent] = []
     """Those who should have applied or declined."""
     excused: list[str] = []
-    """Those whose lack only makes the run partial: skipped, or unheard although an earlier run planned them."""
+    """Those whose lack only makes the run partial, since a pause or `skip` leaves them out."""
+    skipped_stages: dict[int, str] = {}
+    """Each stage in which one of those has no jobs here, and may have had work."""
     settled: list[JobReport] = []
-    """Jobs that this run will not start: reused, final, left out, or of a subsystem that no longer applies."""
+    """Jobs that this run will not start: reused, left out, held, or of a subsystem that no longer applies."""
+    superseded: list[JobReport] = []
+    """The last success of each job that is to be redone. It stands until there is a newer one."""
     doubts: list[UnknownOutcome] = []
+    carried: dict[str, Progress] = {}
+    """Of the subsystems that this run does not work on."""
+    follows: str | None = None
+    """The run whose jobs it started from."""
+    after_expiry: bool = False
+    """The date had earlier records, so nobody knows what was done then."""
+    kept: list[str] = []
+    removed: list[str] = []
+    not_taken: list[str] = []
+    made_stale: list[str] = []
+
+    def for_lanes(self) -> "Plan":
+        """Without the lists of jobs that only chores need."""
+        return self.changed(settled=[], superseded=[], kept=[], removed=[], not_taken=[])
 
 
 class Tally(NamedTuple):
@@ -234,7 +377,6 @@ class Round(Record):
 
     run: Run
     plan: Plan
-    """Without `settled`."""
     todo: dict[str, list[int]]
     """Each subsystem's shards to run."""
     begun: dict[str, NextAttempt] = {}
@@ -292,10 +434,11 @@ class StoredResult(Model):
     size: int
     inlined: bool = False
     value: JsonValue = None
+    tables: list[str] | None = None
 
 
 class Outcome(Record):
-    status: Literal["succeeded", "retry", "failed", "discarded"]
+    status: Literal["succeeded", "retry", "failed", "discarded", "skipped"]
     started_at: AwareDatetime | None
     """None if the worker was never called."""
     ended_at: AwareDatetime

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from recruiter.contract import JobReport, limits
+from recruiter.contract.exports import tables_of
 from recruiter.parallel import in_parallel
 from recruiter.store.bucket import Store
 from recruiter.store.records import StoredResult
@@ -29,7 +30,15 @@ def keep(store: Store, key: str, body: bytes) -> StoredResult:
     if not store.put_once(key, body):
         body = store.get(key)
     inlined, value = _parse(body) if len(body) <= limits.SMALL_RESULT_BYTES else (False, None)
-    return StoredResult(uri=store.uri(key), size=len(body), inlined=inlined, value=value)
+    return StoredResult(uri=store.uri(key), size=len(body), inlined=inlined, value=value, tables=tables_of(body))
+
+
+def with_tables(store: Store, jobs: Sequence[JobReport]) -> list[JobReport]:
+    """An earlier format's jobs do not say which tables they export, so their results are read."""
+    untold = [job for job in jobs if job.result_uri and job.tables is None]
+    read = in_parallel(lambda job: job.changed(tables=tables_of(_body(store, job))), untold)
+    told = {job.result_uri: job for job in read}
+    return [told.get(job.result_uri, job) for job in jobs]
 
 
 def inline(store: Store, jobs: Sequence[JobReport]) -> list[JobReport]:

@@ -65,9 +65,8 @@ def _plan(plan: Plan, settled: Sequence[JobReport]) -> records.Plan:
             arn=part.arn,
             job_type=part.job_type,
             settings=JobSettings(**dict(part)),
-            generation=part.edition,
+            minted_by=part.edition,
             has_run=first > 1 and part.stage <= first and part.subsystem not in late,
-            final=part.stage < first,
             stage=part.stage,
             previous=sum(stage < part.stage for stage in stages) if part.stage > 1 else None,
         )

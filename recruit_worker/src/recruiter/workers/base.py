@@ -153,6 +153,10 @@ class Worker(ABC):
         """Of the job's claims before this one, and of the attempts of earlier runs whose word is awaited there."""
         return LateResult()
 
+    def late_key(self, claim: Claim) -> str | None:
+        """Where a later run may find the result of this claim, unless `late_result` names that itself."""
+        return None
+
     def queued(self, run_id: str, claims: Iterable[ClaimId]) -> set[ClaimId]:
         """Those of these open claims that wait for the worker to take them."""
         return set()

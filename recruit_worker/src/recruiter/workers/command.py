@@ -113,6 +113,7 @@ class Command(Worker):
         listed = store.listing(keys.commands(self._queue, *claim.id[:2])) if claim.number > 1 else ()
         taken = {other for entry in listed if (other := parse_claim(entry.key)[0]).number < claim.number}
         awaited = []
+        earlier_keys = [key for key in earlier_keys if key.startswith("commands/")]  # Its job type may have changed.
         for key in (*earlier_keys, *(keys.command(self._queue, other, "receipt") for other in sorted(taken))):
             receipt = store.find(key, Receipt)
             if receipt and not receipt.error:

@@ -44,25 +44,30 @@ class Function(Worker):
     def caught(self, claim: Claim, error: Caught, at: datetime, waiting_since: datetime) -> Ending | Busy:
         if error.too_large:
             return Ending(at, error=task_errors.too_large(), retry=False)
-        if stored := self._receipt(claim):
+        if stored := self._receipt(self.late_key(claim)):
             return stored
         failure = error.as_failure(configuration(self.aws, self.link, claim.run.run_id, self.arn).logs)
         return self._outwait(claim, at, failure) if error.function_may_be_running else Ending(at, error=failure)
 
     def abandoned(self, claim: Claim, at: datetime) -> Ending | Busy:
-        return self._receipt(claim) or self._outwait(claim, at, NO_OUTCOME)
+        return self._receipt(self.late_key(claim)) or self._outwait(claim, at, NO_OUTCOME)
 
     def late_result(self, claim: Claim, earlier_keys: Collection[str]) -> LateResult:
-        return LateResult(self._receipt(claim) if claim.number > 1 else None)
+        earlier = [key for key in earlier_keys if key.startswith("receipts/")]  # Its job type may have changed.
+        folders = [*earlier, self.late_key(claim)] if claim.number > 1 else earlier
+        return LateResult(next(filter(None, map(self._receipt, folders)), None), earlier)
+
+    def late_key(self, claim: Claim) -> str:
+        return RunKeys(claim.run.run_id).receipts(claim.subsystem.name, claim.shard)
 
     def inspect(self) -> Inspection:
         self.there.functions.get_function_configuration(FunctionName=self.arn)
         return Inspection(self.there.functions.list_tags(Resource=Arn.parse(self.arn).unqualified).get("Tags", {}))
 
-    def _receipt(self, claim: Claim) -> Ending | None:
-        """Of any of the job's claims in its run. A worker wrote it, so it may hold anything."""
+    def _receipt(self, folder: str) -> Ending | None:
+        """Of any of a job's claims in one run. A worker wrote it, so it may hold anything."""
         store = self.aws.store
-        for entry in store.listing(RunKeys(claim.run.run_id).receipts(claim.subsystem.name, claim.shard)):
+        for entry in store.listing(folder):
             if entry.size > LARGEST_RECEIPT:
                 return Ending(entry.written_at, error=task_errors.too_large(), retry=False)
             with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -96,6 +96,24 @@ class StateMachine(Worker):
                 return NotStarted()
         return Ending(now, error=NO_OUTCOME, unheard=True)
 
+    def late_result(self, claim: Claim, earlier_keys: Collection[str]) -> LateResult:
+        running = []
+        for arn in (key for key in earlier_keys if key.startswith("arn:")):  # Its job type may have changed.
+            try:
+                execution = self.there.describe(arn)
+            except ClientError as refusal:
+                if not out_of_reach(refusal):
+                    raise
+                continue
+            if execution and (success := _success(execution)):
+                return LateResult(success)
+            if execution and execution["status"] in ("RUNNING", "SUCCEEDED"):
+                running.append(arn)
+        return LateResult(None, running)
+
+    def late_key(self, claim: Claim) -> str:
+        return self.execution_arn(claim)
+
     def inspect(self) -> Inspection:
         states, machine = self.there.states, Arn.parse(self.arn).unqualified
         express = states.describe_state_machine(stateMachineArn=machine)["type"] == "EXPRESS"
@@ -111,8 +129,8 @@ class StateMachine(Worker):
         execution = self.there.describe(arn := self.execution_arn(claim))
         if execution is None:
             return None
-        if execution["status"] == "SUCCEEDED" and "output" in execution:
-            return Ending(execution["stopDate"], limits.encode(json.loads(execution["output"])))
+        if success := _success(execution):
+            return success
         if execution["status"] in ("RUNNING", "SUCCEEDED"):  # The output can come later than the status.
             return Busy(f"{arn} is running")
         ended_at, now = execution["stopDate"], self.aws.clock.now()
@@ -149,3 +167,9 @@ class StateMachine(Worker):
             else:
                 configured = function.configuration(self.aws, self.link, claim.run.run_id, call.target)
                 yield call.began_at + COLD_START + configured.timeout
+
+
+def _success(execution: Mapping[str, Any]) -> Ending | None:
+    if execution["status"] == "SUCCEEDED" and "output" in execution:
+        return Ending(execution["stopDate"], limits.encode(json.loads(execution["output"])))
+    return None

@@ -11,15 +11,9 @@ from recruit.operate.logs.base import Called, Logs
 from recruit.operate.logs.command import command_logs
 from recruit.operate.logs.function import FunctionLogs
 from recruit.operate.logs.machine import machine_logs
-from recruiter.aws import Aws
+from recruiter.api import Aws, ClaimId, Ledger, PlannedSubsystem, Run, out_of_reach, sum_up, worker
 from recruiter.contract import Attempt, JobReport, Report
 from recruiter.contract.errors import JobError
-from recruiter.store.attempts import sum_up
-from recruiter.store.keys import ClaimId
-from recruiter.store.ledger import Ledger
-from recruiter.store.records import PlannedSubsystem, Run
-from recruiter.workers import worker
-from recruiter.workers.base import out_of_reach
 
 __all__ = ["Elsewhere", "Logs", "attempt_logs"]
 Elsewhere = Callable[[str], boto3.Session]

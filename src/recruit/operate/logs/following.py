@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from recruit.errors import Problem, Usage
 from recruit.operate.logs.base import Logs
-from recruiter.aws import Clock
+from recruiter.api import Clock
 from recruiter.contract import JobReport, Report
 from recruiter.contract.errors import some
 

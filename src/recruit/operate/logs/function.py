@@ -12,10 +12,7 @@ from botocore.exceptions import ClientError
 from recruit.operate.logs import streams
 from recruit.operate.logs.base import Called, Logs
 from recruit.operate.logs.streams import Invocation
-from recruiter.aws import Aws
-from recruiter.store.bucket import error_code
-from recruiter.workers.function import LONGEST
-from recruiter.workers.invocations import log_group
+from recruiter.api import LONGEST, Aws, error_code, log_group
 
 SKEW = timedelta(seconds=1)  # between two of AWS's clocks
 DELIVERY = timedelta(seconds=30)  # for a line to reach CloudWatch

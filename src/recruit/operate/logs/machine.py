@@ -9,12 +9,8 @@ from botocore.exceptions import ClientError
 
 from recruit.operate.logs.base import Called, Logs
 from recruit.operate.logs.function import FunctionLogs
-from recruiter.aws import LAG, Aws
+from recruiter.api import LAG, LAST_EVENTS, Aws, Caught, Event, details_of, out_of_reach, returned_id, scheduled
 from recruiter.contract import Failure
-from recruiter.workers.base import out_of_reach
-from recruiter.workers.invocations import returned_id
-from recruiter.workers.open_calls import LAST_EVENTS, Event, details_of, scheduled
-from recruiter.workers.task_errors import Caught
 
 MOST_LINES = 500
 MOST_CALLS = 3  # the last, whose lines are read if none failed

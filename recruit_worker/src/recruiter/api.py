@@ -1,0 +1,106 @@
+"""All that the `recruit` command may use of the recruiter, besides `contract`. It needs only the base install."""
+
+from recruiter.arns import Arn
+from recruiter.aws import LAG, Aws, Clock
+from recruiter.dates import request, slots
+from recruiter.dates.calendar import Calendar
+from recruiter.dates.dates import Dates
+from recruiter.dates.due import DueDates
+from recruiter.dates.nights import Nights
+from recruiter.dates.overview import DateStatus, Overview
+from recruiter.dates.record import DateRecord
+from recruiter.dates.slots import Schedule
+from recruiter.dates.standing import Pause, StandingOrders
+from recruiter.dates.tables import columns
+from recruiter.parallel import THREADS, in_parallel
+from recruiter.planning import graph, trial
+from recruiter.planning.borrowing import borrow
+from recruiter.planning.readiness import UNFINISHED
+from recruiter.recruiting import roll_call
+from recruiter.recruiting.accounts import NOBODY, AccountLink, Trust, account_of, function_of, other_account
+from recruiter.recruiting.roll_call import entry_prefix
+from recruiter.reporting.executions import Execution
+from recruiter.reporting.snapshot import Snapshot
+from recruiter.reporting.summary import marks, summarise
+from recruiter.roles import AssumedRole
+from recruiter.store import keys
+from recruiter.store.attempts import sum_up
+from recruiter.store.bucket import CLIENT_CONFIG, CachedStore, Store, error_code, retried
+from recruiter.store.keys import ClaimId
+from recruiter.store.ledger import Ledger, newest_runs
+from recruiter.store.records import PlannedSubsystem, RosterLine, Run, Start
+from recruiter.timestamps import read_times_quickly
+from recruiter.workers import WORKERS, Boundary, worker
+from recruiter.workers.base import Inspection, out_of_reach
+from recruiter.workers.function import LONGEST
+from recruiter.workers.invocations import log_group, returned_id, without_ids
+from recruiter.workers.open_calls import LAST_EVENTS, Event, details_of, scheduled
+from recruiter.workers.task_errors import Caught
+
+__all__ = [
+    "CLIENT_CONFIG",
+    "LAG",
+    "LAST_EVENTS",
+    "LONGEST",
+    "NOBODY",
+    "THREADS",
+    "UNFINISHED",
+    "WORKERS",
+    "AccountLink",
+    "Arn",
+    "AssumedRole",
+    "Aws",
+    "Boundary",
+    "CachedStore",
+    "Calendar",
+    "Caught",
+    "ClaimId",
+    "Clock",
+    "DateRecord",
+    "DateStatus",
+    "Dates",
+    "DueDates",
+    "Event",
+    "Execution",
+    "Inspection",
+    "Ledger",
+    "Nights",
+    "Overview",
+    "Pause",
+    "PlannedSubsystem",
+    "RosterLine",
+    "Run",
+    "Schedule",
+    "Snapshot",
+    "StandingOrders",
+    "Start",
+    "Store",
+    "Trust",
+    "account_of",
+    "borrow",
+    "columns",
+    "details_of",
+    "entry_prefix",
+    "error_code",
+    "function_of",
+    "graph",
+    "in_parallel",
+    "keys",
+    "log_group",
+    "marks",
+    "newest_runs",
+    "other_account",
+    "out_of_reach",
+    "read_times_quickly",
+    "request",
+    "retried",
+    "returned_id",
+    "roll_call",
+    "scheduled",
+    "slots",
+    "sum_up",
+    "summarise",
+    "trial",
+    "without_ids",
+    "worker",
+]

@@ -1,0 +1,66 @@
+"""The dates' records in the bucket, and the index of each date's runs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from recruiter.dates import earlier_formats
+from recruiter.dates.record import DateRecord
+from recruiter.store import keys
+from recruiter.store.bucket import Store
+from recruiter.store.records import Link, Run
+
+
+@dataclass(frozen=True)
+class Dates:
+    store: Store
+    """Not a cached one, since the records change."""
+
+    def index(self, run: Run) -> None:
+        key = keys.index_entry(run.run_id, run.started_at, keys.date_index(run.run_date))
+        self.store.write_once(key, Link(run_id=run.run_id))
+
+    def runs(self, day: date | None = None) -> dict[date, list[str]]:
+        """Of one date or of all, those that set out to work on it, the newest first. Some may have been refused."""
+        found = defaultdict(list)
+        for entry in self.store.listing(keys.date_index(day) if day else keys.DATE_INDEX):
+            if of := keys.day_in(entry.key.removeprefix(keys.DATE_INDEX)):
+                found[of].append(keys.indexed_run(entry.key))
+        return dict(found)
+
+    def begun(self, after: date | None = None) -> set[date]:
+        """Those that have had a record, even if it has expired since."""
+        listed = self.store.listing(keys.DATES, after=keys.date_record(after) if after else None)
+        return set(filter(None, (keys.day_in(entry.key.removeprefix(keys.DATES)) for entry in listed)))
+
+    def was_begun(self, day: date) -> bool:
+        return self.store.exists(keys.date_marker(day))
+
+    def stored(self, day: date) -> DateRecord | None:
+        return self.store.find(keys.date_record(day), DateRecord)
+
+    def glance(self, day: date, runs: Sequence[str] | None = None) -> DateRecord | None:
+        """Its record, or as much of one as an earlier format gives cheaply. `runs` saves listing them."""
+        return self.stored(day) or earlier_formats.record_of(self.store, day, self._runs(day) if runs is None else runs)
+
+    def find(self, day: date) -> DateRecord | None:
+        return self.stored(day) or self._of_earlier_format(day)
+
+    def revise(self, day: date, decide: Callable[[DateRecord | None], DateRecord | None]) -> DateRecord | None:
+        """Returns the record that is then stored."""
+
+        def revised(stored: DateRecord | None) -> DateRecord | None:
+            wanted = decide(stored or self._of_earlier_format(day))
+            if wanted and not stored:
+                self.store.put_once(keys.date_marker(day), b"")
+            return wanted
+
+        return self.store.revise(keys.date_record(day), DateRecord, revised)
+
+    def _of_earlier_format(self, day: date) -> DateRecord | None:
+        record = earlier_formats.record_of(self.store, day, runs := self._runs(day))
+        return earlier_formats.taken_over(self.store, record, runs) if record else None
+
+    def _runs(self, day: date) -> list[str]:
+        return self.runs(day).get(day, [])

@@ -1,0 +1,116 @@
+"""How each date stands, for people. It reads one small record a date."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+from recruiter.contract import DateState, Model
+from recruiter.contract.base import Extensible
+from recruiter.dates.dates import Dates
+from recruiter.dates.due import DueDates
+from recruiter.dates.publishing import PUBLISHED_STATES
+from recruiter.dates.record import DateRecord
+from recruiter.parallel import in_parallel
+from recruiter.reporting.executions import Execution
+from recruiter.store.bucket import Store
+from recruiter.store.ledger import Ledger
+
+
+class DateStatus(Model):
+    run_date: date
+    state: Extensible[DateState]
+    run_id: str | None = None
+    """The run that is working on it, or else the last that did, or else the last that tried and was not refused."""
+    subsystems: dict[str, str] = {}
+    """How each stands, in a word."""
+    left_out: list[str] = []
+    tables: list[str] = []
+    """Those that are published."""
+    held: list[str] = []
+    """The tables that are held back."""
+
+    @property
+    def published(self) -> bool:
+        return self.state in PUBLISHED_STATES
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Of one moment."""
+
+    store: Store
+    due: DueDates
+    execution: Callable[[str], Execution | None]
+    """Of a run, by its id."""
+
+    def between(self, first: date, last: date) -> list[DateStatus]:
+        """Of the dates that are due, the oldest first."""
+        tried = (day for day in {*self._begun, *self._runs} if first <= day <= last)
+        due = set(self.due.between(first, last))
+        found = in_parallel(lambda day: self._status(day, self._runs.get(day, [])), sorted({*tried, *due}))
+        return [each for each in found if each.run_date in due or each.state != "missing"]
+
+    def last(self, count: int, last: date | None = None) -> list[DateStatus]:
+        """So many due dates, up to the newest or to `last`, and none from before the first that was ever run."""
+        if not (tried := {day for day in (*self._begun, *self._runs) if not last or day <= last}):
+            return []
+        due = itertools.takewhile(lambda day: day >= min(tried), self.due.backwards(last))
+        days = sorted({*tried, *itertools.islice(due, count)})[-count:]
+        return self.between(days[0], days[-1])
+
+    def of(self, day: date) -> DateStatus:
+        """Whether or not it is due."""
+        return self._status(day, Dates(self.store).runs(day).get(day, []))
+
+    @cached_property
+    def _runs(self) -> dict[date, list[str]]:
+        return Dates(self.store).runs()
+
+    @cached_property
+    def _begun(self) -> set[date]:
+        return Dates(self.store).begun()
+
+    def _status(self, day: date, runs: Sequence[str]) -> DateStatus:
+        record = Dates(self.store).glance(day, runs) if runs or day in self._begun else None
+        # These have yet to plan, or never did.
+        newer = list(itertools.takewhile(lambda run_id: not record or run_id != record.run_id, runs))
+        going = next(filter(self._is_going, reversed(newer)), None)
+        if not record:
+            state: DateState = "running" if going else "expired" if day in self._begun else "missing"
+            tried = (run_id for run_id in newer if not Ledger(self.store, run_id).was_refused())
+            return DateStatus(run_date=day, state=state, run_id=going or next(tried, None))
+        if record.state == "running" and self._is_going(record.run_id):
+            going = record.run_id
+        elif record.state == "running":  # It may have ended since we read that.
+            record = Dates(self.store).glance(day, runs) or record
+        return DateStatus(
+            **record.model_dump(include={"run_date", "subsystems", "left_out", "held"}),
+            state="running" if going else self._state(record),
+            run_id=going or record.run_id,
+            tables=list(record.tables),
+        )
+
+    def _state(self, record: DateRecord) -> DateState:
+        if record.has_expired(self.due.now, self.due.calendar.expire_after_days):
+            return "expired"
+        if record.state != "running":
+            return record.state
+        execution = self.execution(record.run_id)  # Its end has not been announced yet.
+        if execution and execution.running:
+            return "running"
+        return "failed" if execution and execution.status != "ABORTED" else "stopped"
+
+    def _is_going(self, run_id: str) -> bool:
+        """Step Functions is asked last, since it takes few such questions."""
+        ledger = Ledger(self.store, run_id)
+        if ledger.summary() or ledger.report():
+            return False
+        execution = self.execution(run_id)
+        return execution.running if execution else not ledger.ended() and self._is_new(ledger)
+
+    def _is_new(self, ledger: Ledger) -> bool:
+        """So that Step Functions may not know it yet."""
+        run = ledger.run()
+        return run is not None and self.due.now < run.started_at + timedelta(minutes=1)

@@ -1,0 +1,62 @@
+"""How far each subsystem has got with its date, once a run is over. The date's state and its tables go by this."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from recruiter.contract import DateState, JobReport, Options
+from recruiter.contract.errors import JobError
+from recruiter.planning.readiness import culprits, readiness, tallies
+from recruiter.store.records import Plan, Progress
+
+DECLINED = Progress(state="finished", word="declined")
+UNASKED = Progress(state="unasked", word="skipped")
+SKIPPED = Progress(state="excused", word="skipped")
+
+
+def progress_of(plan: Plan, options: Options, jobs: Sequence[JobReport]) -> dict[str, Progress]:
+    """Of a run that has its verdict, or was stopped."""
+    statuses = defaultdict(set)
+    for job in (jobs := [job.changed(status="pending") if _never_got_its_turn(job) else job for job in jobs]):
+        statuses[job.subsystem].add(job.status)
+    ended = tallies(jobs)
+    found, blamed = readiness(plan, options, ended), set(culprits(plan, options, ended))
+
+    def of_planned(name: str) -> Progress:
+        own = found[name]
+        if statuses[name] <= {"succeeded"}:
+            return Progress(state="finished", word="succeeded" if statuses[name] else "empty")
+        if name in plan.carried:
+            return plan.carried[name]
+        if name in blamed:
+            return Progress(state="failed", word="failed")
+        if own.state == "ended":
+            return Progress(state="excused", word="failed" if statuses[name] & {"failed", "discarded"} else "skipped")
+        if own.state != "blocked":
+            return Progress(state="stopped", word="failed" if own.state == "ready" else "skipped")
+        if own.on[0] in blamed:
+            return Progress(state="blocked", word="skipped")
+        return Progress(state="failed", word="skipped") if name in options.expect else SKIPPED
+
+    absent = {
+        line.name: Progress(state="failed" if line.name in blamed else "excused", word=line.status)
+        for line in plan.absent
+    }
+    planned = {subsystem.name: of_planned(subsystem.name) for subsystem in plan.subsystems}
+    return plan.carried | dict.fromkeys(plan.excused, SKIPPED) | absent | planned
+
+
+def state_of(progress: Mapping[str, Progress], *, stale: bool) -> DateState:
+    """By the jobs alone."""
+    states = {each.state for each in progress.values()}
+    if "failed" in states:
+        return "failed"
+    if "stopped" in states:
+        return "stopped"
+    if stale:
+        return "stale"
+    return "complete" if states <= {"finished"} else "partial"
+
+
+def _never_got_its_turn(job: JobReport) -> bool:
+    code = job.error.code if job.error else None
+    return code == JobError.RUN_ENDED or (job.status == "skipped" and code != JobError.LEFT_OUT)

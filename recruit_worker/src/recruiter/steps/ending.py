@@ -1,0 +1,196 @@
+"""What Next Round, Write Report and Announce share: how a run leaves its date, and which tables that gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from recruiter.contract import Aggregation, DateState, Failure, Options, Table
+from recruiter.contract.errors import MOST_NAMES
+from recruiter.dates import tables
+from recruiter.dates.continuing import oldest
+from recruiter.dates.published import Published
+from recruiter.dates.publishing import PUBLISHED_STATES, Publishing
+from recruiter.dates.record import DateRecord, PublishedTable
+from recruiter.parallel import in_parallel
+from recruiter.planning.adoption import plan_adoption
+from recruiter.planning.holdings import Holdings
+from recruiter.planning.progress import state_of
+from recruiter.reporting.snapshot import Snapshot
+from recruiter.steps.context import Context
+from recruiter.store import results
+from recruiter.store.ledger import Ledger
+from recruiter.store.records import Jobs, MergeOrder, Plan, Run
+
+_PUBLISHED = {"uri", "parquet_uris", "rows", "columns"}
+
+
+@dataclass(frozen=True)
+class Merged:
+    """What an aggregator has made."""
+
+    tables: Mapping[str, Table]
+    manifest_uri: str | None
+
+
+@dataclass(frozen=True)
+class Ending:
+    context: Context
+    run: Run
+    plan: Plan
+    """The run's own, or the one by which its date adopted its results."""
+    holdings: Holdings
+    record: DateRecord | None
+    """None unless it is the last run that worked on a date."""
+
+    @classmethod
+    def of(cls, context: Context, ledger: Ledger, snapshot: Snapshot, *, adopt: bool = False) -> Self:
+        """With `adopt`, a side run that publishes now hands its results to its date."""
+        run, plan = snapshot.run, snapshot.plan
+        holdings = Holdings.after(run.run_id, plan, run.options, results.with_tables(context.store, snapshot.jobs))
+        if adopt and run.publishes_apart:
+            _adopt(context, ledger, snapshot, holdings)
+        on_date = run.works_on_date or run.publishes_apart
+        record = context.dates.find(run.run_date) if on_date and not run.options.dry_run else None
+        if not (record and record.run_id == run.run_id):
+            return cls(context, run, plan, holdings, None)
+        if record.adopted and (adoption := ledger.adoption()):
+            plan, holdings = adoption, Holdings.after(run.run_id, adoption, Options(), adoption.settled)
+        return cls(context, run, plan, holdings, record)
+
+    @property
+    def merges(self) -> bool:
+        return self.context.settings.merges_exports and not (self.run.options.invoke or self.run.options.dry_run)
+
+    @cached_property
+    def state(self) -> DateState:
+        """By the jobs alone."""
+        return state_of(self.holdings.progress, stale=any(self.holdings.stale))
+
+    @cached_property
+    def review(self) -> tables.Review:
+        if not self.merges:
+            return tables.Review()
+        published = self.record.tables if self.record else {}
+        spell = Published(self.context.store).spellings
+        return tables.review(self.holdings, published, self.context.nights.feeds, spell)
+
+    def aggregation(self, ledger: Ledger, status: str) -> Aggregation | None:
+        """What to hand the aggregator after a run that ends so, if anything."""
+        if self.merges:
+            jobs: Jobs = self._merge_order(copy_only=status == "stopped")
+            if status in ("failed", "stopped") and not jobs.jobs:
+                return None
+        elif self.state in PUBLISHED_STATES and status != "stopped" and (self.record or status != "failed"):
+            jobs, status = Jobs(jobs=self.holdings.successes), "succeeded" if self.state == "complete" else "partial"
+        else:
+            return None
+        return Aggregation(
+            run_id=self.run.run_id,
+            status=status,
+            left_out=self.holdings.left_out[:MOST_NAMES],
+            run_date=self.run.run_date,
+            started_at=self.run.started_at,
+            run_started_at=self.run.first_started_at,
+            input=self.run.input,
+            bucket=self.context.bucket,
+            jobs_uri=ledger.record_succeeded(jobs),
+        )
+
+    def _merge_order(self, *, copy_only: bool) -> MergeOrder:
+        review, published = self.review, self.record.tables if self.record else {}
+        jobs = {job.result_uri: job for name in (*review.to_merge, *review.held) for job in review.jobs.get(name, ())}
+        return MergeOrder(
+            jobs=list(jobs.values()),
+            merge=[] if copy_only else review.to_merge,
+            unchanged={name: str(published[name].manifest_uri) for name in review.unchanged},
+        )
+
+    def settle(self, merged: Merged | None, held: Mapping[str, Failure], *, stopped: bool = False) -> DateRecord | None:
+        """Publish what is whole, and record how the date stands. Doing it again finishes what a crash left undone."""
+        if not self.record:
+            return None
+        publishing, day = Publishing(self.context.store, self.context.calendar), self.run.run_date
+        named = self._with_tables(self.record, merged, publishing, stopped=stopped)
+        if named != self.record and not self._store(named):
+            return None
+        publishing.mirror(named)
+        successes = self.holdings.successes
+        ended = named.changed(
+            state=self._state_with(named, held, stopped=stopped),
+            subsystems=self.holdings.words(),
+            left_out=self.holdings.left_out,
+            held=sorted(held),
+            uncopied=[],
+            oldest_at=oldest((job.ended_at for job in successes if job.ended_at), self.run),
+            ended_at=self.context.clock.now(),
+        )
+        if ended.state in PUBLISHED_STATES:
+            did_work = bool(self.plan.removed) or any(not job.reused for job in successes)
+            publishing.move_pointers(ended, self.run, did_work=did_work)
+        if self.merges and successes:
+            self.context.nights.note_feeds(lambda known: tables.with_feeds_of(day, self.holdings, known))
+        return ended if self._store(ended) else None
+
+    def _store(self, record: DateRecord) -> bool:
+        """False if a later run has taken the date over, as it may once this one is stopped."""
+        own = self.run.run_id
+        stored = self.context.dates.revise(record.run_date, lambda now: record if now and now.run_id == own else None)
+        return stored == record
+
+    def _with_tables(
+        self, record: DateRecord, merged: Merged | None, publishing: Publishing, *, stopped: bool
+    ) -> DateRecord:
+        review, everything = self.review, self.holdings.successes
+        made = {name: table for name, table in merged.tables.items() if name not in review.unchanged} if merged else {}
+        if self.merges:
+            removed = [] if stopped else review.to_remove
+        else:
+            removed = [name for name in record.tables if name not in made] if merged else []
+
+        def published(name: str) -> PublishedTable:
+            assert merged
+            if (there := record.tables.get(name)) and there.run_id == self.run.run_id:
+                return there
+            jobs = review.jobs.get(name, []) if self.merges else everything
+            return PublishedTable(
+                **made[name].model_dump(include=_PUBLISHED),
+                run_id=self.run.run_id,
+                manifest_uri=merged.manifest_uri,
+                fingerprint=tables.fingerprint(jobs),
+                subsystems=sorted({job.subsystem for job in jobs}) if self.merges else [],
+                column_change=publishing.column_change(name, made[name]),
+            )
+
+        current = {name: table for name, table in record.tables.items() if name not in removed}
+        current |= zip(made, in_parallel(published, made), strict=True)
+        record = record.changed(
+            tables=dict(sorted(current.items())), uncopied=sorted({*record.uncopied, *made, *removed})
+        )
+        if merged:
+            return record.changed(manifest_uri=merged.manifest_uri, aggregated=tables.fingerprint(everything))
+        return record
+
+    def _state_with(self, record: DateRecord, held: Mapping[str, Failure], *, stopped: bool) -> DateState:
+        if self.merges:
+            review = self.review
+            lacking = bool(held or review.held or (stopped and (review.to_merge or review.to_remove)))
+        else:
+            awaited = bool(self.context.settings.aggregator_arn) and self.state in PUBLISHED_STATES
+            lacking = awaited and record.aggregated != tables.fingerprint(self.holdings.successes)
+        if self.state == "failed" or not lacking:
+            return self.state
+        return "stopped" if stopped else "failed"
+
+
+def _adopt(context: Context, ledger: Ledger, snapshot: Snapshot, side: Holdings) -> None:
+    run, continuing = snapshot.run, context.continuing(snapshot.run)
+    if not (adoption := ledger.adoption()):
+        obstructed = tables.obstructed(side)
+        subscribed = {line.name for line in snapshot.roster.subsystems}
+        ready = [name for name, own in side.subsystems.items() if own.successes and name in subscribed - obstructed]
+        if not ready:
+            return
+        date = continuing.holdings(continuing.date(), redoes=True)
+        adoption = ledger.record_adoption(plan_adoption(run, snapshot.roster, date, side, ready))
+    continuing.take_over(adoption, adopted=True)
