@@ -468,7 +468,8 @@ Resources:
         Statement:
           - !If
             - TrustsAccounts
-            - Effect: Allow
+            - Sid: AccountsSubscribe
+              Effect: Allow
               Principal: {AWS: !Split [",", !Join ["", !Split [" ", !Ref TrustedAccounts]]]}
               Action: sns:Subscribe
               Resource: !Ref Topic
@@ -477,7 +478,8 @@ Resources:
             - !Ref AWS::NoValue
           - !If
             - TrustsOrganization
-            - Effect: Allow
+            - Sid: OrganizationSubscribes
+              Effect: Allow
               Principal: {AWS: "*"}
               Action: sns:Subscribe
               Resource: !Ref Topic
@@ -489,14 +491,16 @@ Resources:
           # CloudFormation and Terraform may call these as they subscribe.
           - !If
             - TrustsAccounts
-            - Effect: Allow
+            - Sid: AccountsRead
+              Effect: Allow
               Principal: {AWS: !Split [",", !Join ["", !Split [" ", !Ref TrustedAccounts]]]}
               Action: [sns:GetTopicAttributes, sns:ListSubscriptionsByTopic]
               Resource: !Ref Topic
             - !Ref AWS::NoValue
           - !If
             - TrustsOrganization
-            - Effect: Allow
+            - Sid: OrganizationReads
+              Effect: Allow
               Principal: {AWS: "*"}
               Action: [sns:GetTopicAttributes, sns:ListSubscriptionsByTopic]
               Resource: !Ref Topic

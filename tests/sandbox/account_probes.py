@@ -97,6 +97,36 @@ def foreign_topics(cloud):
     return [refused["StackStatus"], stack["StackStatus"], subscribed, subscribers(cloud, topic)]
 
 
+@probe(
+    aws={
+        "set": ["accepted", "InvalidParameter", "InvalidParameter"],
+        "created": ["CREATE_COMPLETE", "ROLLBACK_COMPLETE", "ROLLBACK_COMPLETE"],
+        "updated": "UPDATE_ROLLBACK_COMPLETE",
+    },
+    stock={"set": ["accepted"] * 3, "created": ["CREATE_COMPLETE"] * 3, "updated": "UPDATE_COMPLETE"},
+)
+def statement_ids(cloud):
+    """A topic refuses a policy whose statements have the same Sid, or none."""
+    topic = cloud.sns.create_topic(Name=unique())["TopicArn"]
+    one, other = (grant({"AWS": cloud.account}, action, topic) for action in ("sns:Subscribe", "sns:Publish"))
+    distinct = policy(one | {"Sid": "One"}, other | {"Sid": "Other"})
+    same, missing = policy(one | {"Sid": "One"}, other | {"Sid": "One"}), policy(one, other)
+
+    def template(document):
+        properties = {"Topics": [topic], "PolicyDocument": json.loads(document)}
+        return {"Resources": {"Policy": {"Type": "AWS::SNS::TopicPolicy", "Properties": properties}}}
+
+    stacks = [cloud.deploy(template(document)) for document in (distinct, same, missing)]
+    return {
+        "set": [
+            reply_to(cloud.sns.set_topic_attributes, TopicArn=topic, AttributeName="Policy", AttributeValue=document)
+            for document in (distinct, same, missing)
+        ],
+        "created": [stack["StackStatus"] for stack in stacks],
+        "updated": cloud.deploy(template(missing), update=stacks[0]["StackName"])["StackStatus"],
+    }
+
+
 # Buckets
 
 

@@ -93,6 +93,14 @@ def offered_policies_that_block_deletion(template):
             yield name
 
 
+def topic_policies_without_a_sid_for_each_statement(template):
+    """SNS refuses them, and cfn-lint does not notice. Statements count whatever their conditions."""
+    for name, policy in of_type(template, "SNS::TopicPolicy").items():
+        ids = [node.get("Sid") for node in nodes(policy) if "Effect" in node]
+        if not all(ids) or len(set(ids)) < len(ids):
+            yield name
+
+
 @pytest.fixture(scope="module")
 def load(tmp_path_factory):
     @cache
@@ -115,6 +123,7 @@ def load(tmp_path_factory):
         functions_not_held_to_their_own_log_group,
         functions_too_large_for_a_new_account,
         offered_policies_that_block_deletion,
+        topic_policies_without_a_sid_for_each_statement,
     ],
 )
 @pytest.mark.parametrize("source", [*SHIPPED, *SCAFFOLDED])

@@ -1,5 +1,6 @@
-"""SNS: subscribers in another account than the topic's."""
+"""SNS: subscribers in another account than the topic's, and the policy that lets them in."""
 
+import json
 import re
 from contextvars import ContextVar
 from typing import Any
@@ -13,6 +14,7 @@ from ministack.services.cloudformation import provisioners
 from recruit.local.corrections.executions import scope_of
 from recruit.local.corrections.registry import Json, Stock, corrects
 
+_SAME_IDS = "Invalid parameter: Every policy statement must have a unique ID"
 _subscribing: ContextVar[Json | None] = ContextVar("subscribing", default=None)
 
 
@@ -69,3 +71,38 @@ def use_those(stock: Stock) -> None:
     corrected = {"create": provisioners._sns_sub_create, "delete": provisioners._sns_sub_delete}
     provisioners._RESOURCE_HANDLERS["AWS::SNS::Subscription"].update(corrected)
     stock()
+
+
+@corrects("statement_ids", sns, "_set_topic_attributes")
+def refuse_same_ids(stock: Stock, request: Json) -> Any:
+    if sns._p(request, "AttributeName") == "Policy" and _repeats_an_id(sns._p(request, "AttributeValue")):
+        return sns._error("InvalidParameter", _SAME_IDS, 400)
+    return stock(request)
+
+
+@corrects("statement_ids", provisioners, "_policy_attachment_create")
+def refuse_to_create_same_ids(stock: Stock, logical: str, properties: Json, *rest: Any) -> Any:
+    _check_ids(properties)
+    return stock(logical, properties, *rest)
+
+
+@corrects("statement_ids", provisioners, "_policy_attachment_update")
+def refuse_to_update_to_same_ids(stock: Stock, physical: str, old: Json, new: Json, *rest: Any) -> Any:
+    _check_ids(new)
+    return stock(physical, old, new, *rest)
+
+
+def _check_ids(properties: Json) -> None:
+    """Queues' policies come this way too."""
+    if "Topics" in properties and _repeats_an_id(properties.get("PolicyDocument")):
+        raise ValueError(_SAME_IDS)
+
+
+def _repeats_an_id(policy: Any) -> bool:
+    """Two statements without a Sid count as the same. No source shows SNS refusing a single one."""
+    try:
+        statements = (json.loads(policy) if isinstance(policy, str) else policy)["Statement"]
+        ids = [statement.get("Sid", "") for statement in statements]
+    except (AttributeError, KeyError, TypeError, ValueError):  # Not a list of statements.
+        return False
+    return len(set(ids)) < len(ids)
