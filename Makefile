@@ -23,7 +23,7 @@ test: setup ## Unit tests, and end-to-end tests in a sandbox. Those mostly wait,
 	env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
 
 test-cloud: setup ## The end-to-end tests, in your AWS account. SECOND_PROFILE and THIRD_PROFILE add others
-	RECRUIT_TEST_CLOUD=1 $(BIN)/pytest tests/e2e $(ARGS)
+	RECRUIT_TEST_CLOUD=1 $(BIN)/pytest --timeout 3600 tests/e2e $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

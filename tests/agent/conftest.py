@@ -1,6 +1,6 @@
 import logging
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import boto3
@@ -39,15 +39,20 @@ def deliver(world, outbox, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "recruit.agent")
     caplog.handler.setFormatter(EveryLine())
     queue = Queue(world.sqs, Arn.parse(world.arn))
-    with closing(Watchdog()) as watchdog, ThreadPoolExecutor() as threads:
+    deliveries = []
+    # The watchdog closes first. That kills whatever still runs, for which the threads would wait without end.
+    with ThreadPoolExecutor() as threads, closing(Watchdog()) as watchdog:
 
         def start(*words, no_retry_on=(9,), allow_leftovers=False, env=None):
             [message] = queue.receive(1)
             env = {"PATH": os.environ["PATH"], **(env or {})}
             command = Command(words, no_retry_on, watchdog, env, Secrets(env), allow_leftovers, "server-1")
-            return threads.submit(Courier(queue, world.s3, lambda _role: world.states, command, outbox).handle, message)
+            courier = Courier(queue, world.s3, lambda _role: world.states, command, outbox)
+            deliveries.append(threads.submit(courier.handle, message))
+            return deliveries[-1]
 
         yield start
+        assert not wait(deliveries, timeout=30).not_done
 
 
 @pytest.fixture

@@ -62,8 +62,10 @@ def test_a_hung_heartbeat_cuts_the_command_off(world, deliver):
     network = threading.Event()
     order = world.order(heartbeat_seconds=3)
     world.states.faults["send_task_heartbeat"] = [None, lambda **_: network.wait()]
-    deliver("sh", "-c", STUBBORN_FAMILY).result()
-    network.set()
+    try:
+        deliver("sh", "-c", STUBBORN_FAMILY).result()
+    finally:
+        network.set()
     assert world.receipt(order).error.type == "AgentCutOff"
     assert not any(map(running, pids_in(Path("pids"))))
 

@@ -29,7 +29,7 @@ def site(browser, deployment):
 
     app.wsgi_app = in_turn
     with listening(app, 0) as server, browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         home, page = f"http://127.0.0.1:{server.port}/", context.new_page()
         page.clock.install()
         page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from tests.processes import GRACE_SECONDS, Process
 from tests.rig.account import RECRUIT
 
 
@@ -24,14 +25,14 @@ def failed(rig):
 @contextlib.contextmanager
 def serving(rig, *arguments):
     command = [*RECRUIT, "ui", "--port", "0", "--json", *arguments]
-    with subprocess.Popen(command, env=rig.account.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
+    with Process(command, env=rig.account.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as server:
         try:
             address = urlsplit(json.loads(server.stdout.readline())["url"]).netloc
             sockets = psutil.Process(server.pid).net_connections()
             assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
             def get(path, **headers):
-                with contextlib.closing(HTTPConnection(address)) as connection:
+                with contextlib.closing(HTTPConnection(address, timeout=GRACE_SECONDS)) as connection:
                     connection.request("GET", path, headers=headers)
                     reply = connection.getresponse()
                     return reply.status, reply.read().decode()
@@ -39,7 +40,7 @@ def serving(rig, *arguments):
             yield get
         finally:
             server.send_signal(signal.SIGINT)
-        assert (server.stderr.read(), server.wait()) == (b"", 0)
+        assert (server.communicate(timeout=GRACE_SECONDS)[1], server.returncode) == (b"", 0)
 
 
 @pytest.mark.parametrize("option", ["--recruiter", "--bucket"])

@@ -1,8 +1,8 @@
 import os
-import subprocess
 
 import pytest
 
+from tests.processes import Process
 from tests.rig.account import RECRUIT
 
 pytestmark = pytest.mark.skipif("TERRAFORM_PLUGINS" not in os.environ, reason="Terraform is not installed")
@@ -21,7 +21,7 @@ def test_a_machine_and_a_command_join_and_leave(account, recruiter, shell):
     shell("terraform plan -detailed-exitcode")  # A second apply would change nothing.
 
     agent = [*RECRUIT, "agent", "--queue", shell("terraform output -raw queue_arn"), "--", "true"]
-    with subprocess.Popen(agent, env=account.env) as serving:
+    with Process(agent, env=account.env) as serving:
         try:
             run = recruiter.start({"recruit": {"date": "2026-04-01"}})
             assert run.statuses == {"stock": ["succeeded"], "reorder": ["succeeded"]}

@@ -2,10 +2,9 @@
 
 import json
 import secrets
-import signal
-import subprocess
-from functools import cached_property, partial
+from functools import cached_property
 
+from tests.processes import Process
 from tests.rig.account import RECRUIT, eventually
 
 
@@ -54,10 +53,8 @@ class Recruiter:
         return self.account.recruit(command, "--recruiter", self.name, *arguments, **options)
 
     def popen(self, *arguments, **options):
-        """A shell's background job ignores Ctrl-C, and would hand that on."""
-        hears = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         command = [*RECRUIT, "--recruiter", self.name, *arguments]
-        return subprocess.Popen(command, **{"env": self.account.env, "preexec_fn": hears} | options)
+        return Process(command, **{"env": self.account.env} | options)
 
 
 def new_id():

@@ -11,6 +11,7 @@ import pytest
 from recruit.errors import Problem
 from recruit.local.sandbox import REGION, Sandbox
 from tests.polling import poll
+from tests.processes import Process
 from tests.sandbox.cloud import DEADLINE_SECONDS, Cloud, task, unique, until
 
 
@@ -111,7 +112,7 @@ json.dump(result, open(os.environ["RECRUIT_RESULT"], "w"))
 """
     line = [sys.executable, "-m", "recruit", "agent", "--local", "--queue", queue, "--not-secret", "JOIN_KEY"]
     env = os.environ | {"RECRUIT_HOME": str(sandbox.home.parent), "MODE": "test", "JOIN_KEY": "customer"}
-    with subprocess.Popen([*line, "--", sys.executable, "-c", script], env=env) as agent:
+    with Process([*line, "--", sys.executable, "-c", script], env=env) as agent:
         try:
             until(lambda: cloud.states.describe_execution(executionArn=execution)["status"] != "RUNNING")
         finally:
@@ -164,7 +165,7 @@ with Sandbox.temporary() as sandbox:
     sys.stdin.read()
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes) as owner:
+    with Process([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes) as owner:
         sandbox = Sandbox.find(Path(owner.stdout.readline().strip()))
         processes = keep_busy(sandbox, tmp_path / "busy")
         owner.kill()
