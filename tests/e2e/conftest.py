@@ -15,10 +15,21 @@ def account():
 
 
 @pytest.fixture(scope="session")
-def rig(account, tmp_path_factory):
+def shared_rig(account, tmp_path_factory):
     rig = Rig(account, tmp_path_factory.mktemp("rig"))
     assert rig.play(a=rig.function()).ending == "succeeded"  # Warms it, so that short deadlines are fair.
     return rig
+
+
+@pytest.fixture
+def rig(shared_rig):
+    """Tests share its stacks, but none sees another's runs."""
+    return shared_rig.afresh()
+
+
+@pytest.fixture
+def past_run(rig):
+    assert rig.play(a=rig.function()).ending == "succeeded"
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +43,8 @@ def emulated(account):
 
 
 @pytest.fixture(scope="module")
-def agent(rig):
-    with rig.agent(slots=6):
+def agent(shared_rig):
+    with shared_rig.agent(slots=6):
         yield
 
 

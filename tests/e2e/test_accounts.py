@@ -15,15 +15,15 @@ KINDS = ("function", "machine", "command")
 
 
 @pytest.fixture(scope="module")
-def rig(account, team, tmp_path_factory):
+def shared_rig(account, team, tmp_path_factory):
     rig = SplitRig(account, team, tmp_path_factory.mktemp("split"))
     assert rig.play(a=rig.function(), c=rig.team.function()).ending == "succeeded"
     return rig
 
 
 @pytest.fixture(scope="module")
-def server(rig):
-    with rig.team.server() as env:
+def server(shared_rig):
+    with shared_rig.team.server() as env:
         yield env
 
 
@@ -211,6 +211,7 @@ def test_the_link_denies_the_key_to_every_environment_but_an_entry_functions(rig
     assert [denied(), denied(**{key: worker}), denied(**{key: entry})] == [True, True, False]
 
 
+@pytest.mark.usefixtures("past_run")
 def test_the_role_of_remote_agents_can_do_nothing_else(rig, account, team):
     role = team.assume(account["iam"].get_role(RoleName=account.physical(rig.name, "AgentRole"))["Role"]["Arn"])
     assert reply_to(role["stepfunctions"].send_task_heartbeat, taskToken="none") not in DENIED

@@ -28,14 +28,23 @@ def trust(recruiter, **parameters):
     recruiter.account.let_iam_settle()
 
 
-@pytest.fixture(scope="module")
-def recruiter(account, team):
+def with_samples(account, team):
     """subsystem-a is in its own account, and subsystem-b in the team's."""
     recruiter = Recruiter.deploy(account, "samples", TrustedAccounts=team.id)
     link(recruiter, team)
     join(recruiter, account, "subsystem_a")
     join(recruiter, team, "subsystem_b")
     return recruiter
+
+
+@pytest.fixture(scope="module")
+def shared_recruiter(account, team):
+    return with_samples(account, team)
+
+
+@pytest.fixture
+def recruiter(shared_recruiter):
+    return shared_recruiter.afresh()
 
 
 @contextlib.contextmanager
@@ -108,7 +117,8 @@ def test_doctor_finds_a_link_that_is_out_of_date(recruiter, team):
         link(recruiter, team)
 
 
-def test_an_account_that_is_no_longer_trusted_gets_no_job_and_doctor_says_how_to_remove_it(recruiter, account, team):
+def test_an_account_that_is_no_longer_trusted_gets_no_job_and_doctor_says_how_to_remove_it(account, team):
+    recruiter = with_samples(account, team)
     earlier = recruiter.start(ON_DAY)
     assert earlier.ending == "succeeded"
     trust(recruiter)

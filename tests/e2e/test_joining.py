@@ -31,10 +31,15 @@ def join(recruiter, letter, stack=None):
 
 
 @pytest.fixture(scope="module")
-def demo(account):
+def shared_demo(account):
     name = account.unique("demo")
     account.deploy(".", name, RecruiterName=name)
     return Recruiter(account, name)
+
+
+@pytest.fixture
+def demo(shared_demo):
+    return shared_demo.afresh()
 
 
 def test_subsystems_join_and_leave_while_integration_is_never_updated(account, demo):

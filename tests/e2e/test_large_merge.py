@@ -19,8 +19,13 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def lowered(account, tmp_path_factory):
+def shared_lowered(account, tmp_path_factory):
     return Rig(account, tmp_path_factory.mktemp("lowered"), "lowered", MergeThresholdMB="8", FunctionMemory="512")
+
+
+@pytest.fixture
+def lowered(shared_lowered):
+    return shared_lowered.afresh()
 
 
 def put(rig, name, content):

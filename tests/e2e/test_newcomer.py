@@ -25,7 +25,7 @@ class Team:
         return self.recruiter.account.deploy(self.folder, self.stack, Recruiter=self.recruiter.name)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def recruiter(account):
     return Recruiter.deploy(account, "joined")
 

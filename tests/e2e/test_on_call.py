@@ -243,6 +243,7 @@ def test_doctor_finds_unknown_needs_and_cycles_in_settings_and_in_answers(rig):
         (["report", "--html", "no/such/folder.html"], 1, "No such file or directory"),
     ],
 )
+@pytest.mark.usefixtures("past_run")
 def test_a_mistake_gives_one_line(rig, arguments, code, said):
     done = rig.recruit(*arguments)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (code, "", 1)

@@ -14,7 +14,7 @@ from tests.rig.subsystems import Rig
 
 
 @pytest.fixture(scope="module")
-def watched(account, tmp_path_factory):
+def shared_watched(account, tmp_path_factory):
     """A rig with alerts on, and what it sends to EventBridge and to the alert topic."""
     rig = Rig(account, tmp_path_factory.mktemp("watched"), "watched", AlertEmail="on-call@example.com")
     events, alerts, rule = Inbox(account, "events"), Inbox(account, "alerts"), account.unique("run-ended")
@@ -28,6 +28,12 @@ def watched(account, tmp_path_factory):
         undo.callback(account["events"].remove_targets, Rule=rule, Ids=["inbox"])
         account["sns"].subscribe(TopicArn=account.physical(rig.name, "AlertTopic"), Protocol="sqs", Endpoint=alerts.arn)
         yield rig, events, alerts
+
+
+@pytest.fixture
+def watched(shared_watched):
+    rig, *inboxes = shared_watched
+    return rig.afresh(), *inboxes
 
 
 def told(watched, run):

@@ -113,7 +113,7 @@ REFUSED = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def allows(rig):
     account, iam = rig.account, rig.account["iam"]
     _, partition, _, region, number, *_ = rig.machine_arn.split(":")

@@ -41,7 +41,7 @@ def create(account, stack, body, **parameters):
 
 
 @pytest.fixture(scope="module")
-def recruiter(account):
+def shared_recruiter(account):
     recruiter = Recruiter.deploy(account, "plain")
     name = recruiter.name
     function = create(account, f"{name}-own", OWN, Recruiter=name)["Arn"]
@@ -50,6 +50,11 @@ def recruiter(account):
     create(account, f"{name}-entry", body, Recruiter=name, Subsystem="billing", **settings)
     yield recruiter
     assert account.delete(f"{name}-entry")
+
+
+@pytest.fixture
+def recruiter(shared_recruiter):
+    return shared_recruiter.afresh()
 
 
 def test_it_applies_with_the_shards_that_its_decider_gives(recruiter):

@@ -80,19 +80,16 @@ def await_queueing(run):
     eventually(lambda: "Wait For Turn" in entered(run))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def account():
+    """One for each test, since the watch and the doctor look at every execution, which nothing can erase."""
     with SandboxAccount.open(slots.__name__) as account:
         yield account
 
 
-@pytest.fixture(scope="module")
-def deployed(account, tmp_path_factory):
-    return Scheduled(account, tmp_path_factory.mktemp("nightly"))
-
-
 @pytest.fixture
-def nightly(deployed):
+def nightly(account, tmp_path):
+    deployed = Scheduled(account, tmp_path)
     deployed.script(ANY_RUN, a=deployed.function())
     return deployed
 

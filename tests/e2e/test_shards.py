@@ -63,7 +63,7 @@ def test_entry_worker_sends_its_needs_its_cap_and_its_deciders_keys(rig):
     assert (idle.answers["billing"], rig.called(idle)) == ("applied", [("a", 0)])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def recruiter(account):
     return Recruiter.deploy(account, "tenants")
 

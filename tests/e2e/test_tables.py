@@ -16,11 +16,12 @@ DAYS_AGO = 9, 3, 2, 2  # One is outside the seven days, and one is run twice. No
 
 @pytest.fixture(scope="module")
 def recruiter(account):
-    recruiter = Recruiter.deploy(account, "tables", CatalogDatabase=account.unique("exports").replace("-", "_"))
+    database = account.unique("exports").replace("-", "_")
+    recruiter = Recruiter.deploy(account, "tables", CatalogDatabase=database)
     account.deploy("subsystems/subsystem_a", f"{recruiter.name}-a", Recruiter=recruiter.name)
     today = datetime.now(UTC).date()
     recruiter.days = [str(today - timedelta(days=days)) for days in DAYS_AGO]
-    recruiter.database = account.unique("exports").replace("-", "_")
+    recruiter.database = database
     for day in recruiter.days:
         assert recruiter.start({"recruit": {"date": day}}).report["published"]
     yield recruiter

@@ -15,7 +15,7 @@ from tests.processes import GRACE_SECONDS, Process
 from tests.rig.account import RECRUIT
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def failed(rig):
     run = rig.play(a=rig.function(), b=rig.function(fail={0: 1}, message="<b>No tenant"))
     assert run.ending == "Recruit.JobsFailed"

@@ -45,7 +45,7 @@ def test_the_agent_of_0_1_0_runs_retries_and_times_out(rig, old):
     assert job["shard"] == {"index": 0, "count": 1}, "That agent hands on no key"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def old_rig(account, old, tmp_path_factory):
     """Today's subsystems and agent, around the Integration of 0.1.0."""
     rig = Rig(account, tmp_path_factory.mktemp("old-rig"), "old", source=old / "integration")
@@ -72,7 +72,6 @@ def test_todays_entry_worker_and_agent_work_for_the_recruiter_of_0_1_0(old_rig):
 
 
 def test_a_run_that_the_upgrade_catches_is_resumed_with_nothing_run_twice(account, old_rig):
-    """It comes last, since it upgrades `old_rig`."""
     rig = old_rig
 
     def roles(**script):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
@@ -46,7 +47,7 @@ class Account:
     def __init__(self, session, env):
         self.session, self.env = session, env
         self.prefix = f"t{secrets.token_hex(3)}"
-        self._clients = {}
+        self._clients, self._names = {}, Counter()
 
     def __getitem__(self, service):
         if service not in self._clients:
@@ -72,7 +73,9 @@ class Account:
         time.sleep(0 if "AWS_ENDPOINT_URL" in self.env else 20)
 
     def unique(self, name):
-        return f"{self.prefix}-{name}"
+        """Never the same twice, so that no test meets what another deployed."""
+        self._names[name] += 1
+        return f"{self.prefix}-{name}{self._names[name]}"
 
     def recruit(self, *arguments, **options):
         """The command, as a user runs it."""
@@ -84,6 +87,13 @@ class Account:
         self["cloudformation"].delete_stack(StackName=stack)
         eventually(lambda: not self._status(stack).endswith("IN_PROGRESS"), 1800)
         return self._status(stack) == "DELETE_COMPLETE"
+
+    def empty(self, bucket):
+        s3 = self["s3"]
+        for page in list(s3.get_paginator("list_object_versions").paginate(Bucket=bucket)):
+            versions = page.get("Versions", []) + page.get("DeleteMarkers", [])
+            if doomed := [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]:
+                s3.delete_objects(Bucket=bucket, Delete={"Objects": doomed})
 
     def resources(self, stack):
         """Nested ones too."""
@@ -214,10 +224,7 @@ class CloudAccount(Account):
             bucket["Name"] for bucket in s3.list_buckets()["Buckets"] if bucket["Name"].startswith(f"{self.prefix}-")
         ]
         for bucket in ours:
-            for page in list(s3.get_paginator("list_object_versions").paginate(Bucket=bucket)):
-                versions = page.get("Versions", []) + page.get("DeleteMarkers", [])
-                if doomed := [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]:
-                    s3.delete_objects(Bucket=bucket, Delete={"Objects": doomed})
+            self.empty(bucket)
         return ours
 
     def _sam(self, *arguments, cwd):

@@ -1,9 +1,13 @@
 """Runs, seen as a user of the console sees them: through the Step Functions API and the bucket."""
 
+import contextlib
 import json
 import secrets
-from functools import cached_property
+from functools import cached_property, partial
 
+from botocore.exceptions import ClientError
+
+from tests.polling import poll
 from tests.processes import Process
 from tests.rig.account import RECRUIT, eventually
 
@@ -21,6 +25,27 @@ class Recruiter:
         name = account.unique(name)
         account.deploy(source, name, RecruiterName=name, **parameters)
         return cls(account, name)
+
+    def afresh(self):
+        """Itself, with no run going and no record of any. That takes far less time than to deploy another."""
+        states, tables = self.account["stepfunctions"], self.account["dynamodb"]
+        going = states.get_paginator("list_executions").paginate(
+            stateMachineArn=self.machine_arn, statusFilter="RUNNING"
+        )
+        for arn in list(going.search("executions[].executionArn")):
+            with contextlib.suppress(ClientError):  # It has ended meanwhile.
+                states.stop_execution(executionArn=arn)
+        for run_id in (key.rpartition("/")[2] for key in self.keys("index/")):
+            poll(partial(self.keys, f"runs/{run_id}/summary.json"), 30)  # The last thing that a run writes.
+        self.account.empty(self.bucket)
+        keys = {"TableName": self._table, "AttributesToGet": ["board", "entry"]}
+        for key in list(tables.get_paginator("scan").paginate(**keys, ConsistentRead=True).search("Items[]")):
+            tables.delete_item(TableName=self._table, Key=key)
+        return self
+
+    @cached_property
+    def _table(self):
+        return self.account.physical(self.name, "BoardTable")
 
     def start(self, run_input=None, run_id=None, text=None):
         run_id = run_id or new_id()
