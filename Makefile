@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# End-to-end tests mostly wait, so more run at once than there are cores.
+PYTEST := env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadfile
 
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: setup demo test test-cloud lint bench soak schemas lock
+.PHONY: setup demo test test-slow test-all test-cloud lint bench soak schemas lock
 
 setup: .venv/ready ## Build .venv from the lock file
 
@@ -19,8 +21,14 @@ setup: .venv/ready ## Build .venv from the lock file
 demo: setup ## Deploy three stacks in a sandbox, run them, and clean up
 	@$(BIN)/recruit demo
 
-test: setup ## Unit tests, and end-to-end tests in a sandbox. Those mostly wait, so more run at once than there are cores
-	env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
+test: setup ## The in-process tests, and the main end-to-end scenarios in a sandbox
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: setup ## What `make test` leaves out
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: setup ## Both
+	$(PYTEST) $(ARGS)
 
 test-cloud: setup ## The end-to-end tests, in your AWS account. SECOND_PROFILE and THIRD_PROFILE add others
 	RECRUIT_TEST_CLOUD=1 $(BIN)/pytest --timeout 3600 tests/e2e $(ARGS)

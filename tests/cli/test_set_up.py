@@ -53,6 +53,7 @@ def test_what_is_missing_is_said_in_one_line(shell, line, code, said):
     assert said in done.stderr
 
 
+@pytest.mark.slow
 def test_the_sandbox_goes_up_takes_stacks_and_goes_down(shell, tmp_path):
     endpoint = json.loads(shell("recruit local up --json").stdout)["endpoint"]
     assert "There is no recruiter integration" in shell("recruit runs --local").stderr

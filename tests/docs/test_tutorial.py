@@ -28,6 +28,7 @@ def shell(tmp_path):
     run("recruit local down")
 
 
+@pytest.mark.slow
 def test_the_tutorial_does_what_it_says(shell, tmp_path):
     fences = [token for token in MarkdownIt().parse((ROOT / "docs/tutorial.md").read_text()) if token.type == "fence"]
     printed = []

@@ -47,6 +47,7 @@ def errors(job):
 # Work
 
 
+@pytest.mark.quick("command")
 def test_subsystems_need_one_another_across_accounts_and_are_retried(rig, team, remote):
     run = rig.play(
         a=rig.function(),
@@ -220,6 +221,7 @@ def test_the_role_of_remote_agents_can_do_nothing_else(rig, account, team):
     assert role["sts"].get_caller_identity()["Account"] == account.id
 
 
+@pytest.mark.quick
 def test_an_untrusted_account_can_neither_subscribe_nor_write_nor_read(rig, account, stranger):
     function = rig.outputs["Function"].replace(account.id, stranger.id)
     agent_role = account["iam"].get_role(RoleName=account.physical(rig.name, "AgentRole"))["Role"]["Arn"]

@@ -28,6 +28,7 @@ def test_nobody_waits_for_the_answer_of_one_that_is_left_out(rig, options, endin
     assert (run.ending, rig.called(run)) == (ending, [("a", 0)])
 
 
+@pytest.mark.quick("a is a machine")
 def test_skip_leaves_out_the_named_with_their_dependants_and_later_stages_go_on(rig, cast):
     roles = cast(a={}, b={"needs": ["a"]}, c={}, d={"stage": 2})
     for run in [rig.play({"skip": ["a"]}, **roles | {"a": a}) for a in (roles["a"], ABSENT)]:
@@ -44,6 +45,7 @@ def test_tolerate_by_name_excuses_just_those(rig, cast):
     assert (absence.ending, rig.called(absence)) == ("Recruit.JobsFailed", [("a", 0)])
 
 
+@pytest.mark.quick("a is a function")
 def test_rerun_redoes_one_job_and_whatever_waits_for_its_subsystem(rig, cast):
     roles = cast(a={"shards": ["acme", "globex"]}, b={"needs": ["a"]}, c={"shards": 2}, d={"needs": ["c"]})
     before = rig.play(**roles)

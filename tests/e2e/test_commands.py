@@ -81,6 +81,7 @@ def test_a_hung_command_is_killed_before_its_retry_starts(rig):
     assert run.job("a")["history"][0]["error"]["type"] == "TimedOut"
 
 
+@pytest.mark.quick
 def test_a_message_delivered_twice_runs_once(rig):
     sqs = rig.account["sqs"]
     url = sqs.get_queue_url(QueueName=rig.outputs["Queue"].rpartition(":")[2])["QueueUrl"]

@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 
+@pytest.mark.quick
 def test_a_partitioned_spark_prefix_and_a_parquet_file_make_one_table(rig):
     bucket, parquet = rig.outputs["Bucket"], io.BytesIO()
     pq.write_table(pa.table({"ID": ["003"], "price": [Decimal("1.50")]}), parquet)

@@ -24,6 +24,7 @@ def test_any_json_result_comes_back_unchanged(rig, result):
     assert json.loads(run.execution["output"])["results"] == {name: [result] for name in "abc"}
 
 
+@pytest.mark.quick
 def test_a_worker_that_raises_is_gone_or_is_untagged_fails_alone(rig):
     run = rig.play(
         a=rig.function(),
@@ -42,6 +43,7 @@ def test_a_worker_that_raises_is_gone_or_is_untagged_fails_alone(rig):
     assert all(words in cause for words in ("b[0] Broken", f"runs/{run.id}/report.json", f'"resume":"{run.id}"'))
 
 
+@pytest.mark.quick
 def test_a_failed_machine_and_command_say_why(rig):
     script = {"fail": {0: ALWAYS}, "message": "No such tenant"}
     run = rig.play(a=rig.machine(**script), b=rig.command(**script, exit=9, max_attempts=3))
@@ -85,6 +87,7 @@ def test_a_failed_stage_leaves_the_later_ones_skipped(rig):
     assert rig.called(run) == [("a", 0), ("a", 1)]
 
 
+@pytest.mark.quick
 def test_entry_workers_parameters_and_its_decider_shape_the_jobs(rig):
     run = rig.play(
         given={"chain": True, "tenant": "acme"},
@@ -128,6 +131,7 @@ def test_large_previous_results_are_read_from_s3(rig):
 
 
 @pytest.mark.parametrize("kind", ["function", "machine", "command"])
+@pytest.mark.quick("function")
 def test_a_shard_that_always_fails_runs_max_attempts_times_and_is_discarded(rig, kind):
     run = rig.play(a=getattr(rig, kind)(shards=2, fail={1: ALWAYS}, max_attempts=3, on_failure="discard"))
     assert run.ending == "partial"
@@ -208,6 +212,7 @@ def test_nothing_overlaps_the_function_that_a_stopped_machine_left_running(rig):
         assert left.stepped["at"] <= following.began["at"]
 
 
+@pytest.mark.quick
 def test_after_the_runs_timeout_nothing_starts_and_unfinished_jobs_fail(rig):
     run = rig.play(
         {"timeout_seconds": 6, "tolerate": 9}, a=rig.machine(hang={0: ALWAYS}, max_attempts=5), b=rig.function(stage=2)

@@ -73,6 +73,7 @@ def test_subsystems_join_and_leave_while_integration_is_never_updated(account, d
     assert json.loads(kept.stdout) == run.report, "The bucket outlives its stack"
 
 
+@pytest.mark.quick
 def test_an_empty_input_merges_exactly_both_exports(demo):
     run = demo.start(text="{}")
     today = run.report["started_at"][:10]
@@ -84,6 +85,7 @@ def test_an_empty_input_merges_exactly_both_exports(demo):
     assert json.loads(demo.read("tables/latest.json"))["run_id"] == run.id
 
 
+@pytest.mark.quick
 def test_a_sample_declines_a_tenant_that_it_does_not_serve(demo):
     run = demo.start({"tenant": "globex", "recruit": {"date": "2026-04-02"}})
     assert run.answers == {"subsystem-a": "applied", "subsystem-b": "declined"}

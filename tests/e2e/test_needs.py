@@ -66,6 +66,7 @@ def test_a_need_that_is_not_subscribed_is_missing_unless_it_is_optional(rig, cas
     assert (optional.ending, given(rig, optional)) == ("succeeded", {"c": {}})
 
 
+@pytest.mark.quick("a is a command")
 def test_a_failure_skips_its_dependants_and_a_resume_does_the_rest(rig, cast):
     others = OTHERS | {"d": {"needs": ["b?"]}}
     run = rig.play(**cast(a=BROKEN, **others))

@@ -33,6 +33,7 @@ def test_run_and_status_print_the_report_and_exit_with_its_status(rig, script, s
     assert [(done.returncode, json.loads(done.stdout)) for done in (ran, asked)] == [(code, report)] * 2
 
 
+@pytest.mark.quick
 def test_a_failure_shows_each_attempt_and_ends_with_a_command_that_finishes_the_run(rig):
     hostile = "[bold]No[/] \x1b[2Jtenant"
     run_id = rig.script(a=rig.function(), b=rig.function(fail={0: 2}, max_attempts=2, message=hostile))
@@ -153,6 +154,7 @@ def statuses(rig, run):
     return [job["status"] for job in json.loads(rig.recruit("status", run.id, "--json").stdout)["jobs"]]
 
 
+@pytest.mark.quick
 def test_stop_records_the_functions_in_flight_starts_nothing_and_a_resume_repeats_none(rig):
     roles = {"a": rig.function(shards=5, held=True), "b": rig.function(needs=["a"])}
     run = in_flight(rig, 3, {"max_concurrency": 3}, **roles)

@@ -156,10 +156,12 @@ def calls(table):
     return [(who, action, resource) for who, actions, resource in table for action in actions.split()]
 
 
+@pytest.mark.quick
 def test_every_call_that_is_made_is_allowed(allows):
     assert [call for call in calls(ALLOWED) if not allows(*call)] == []
 
 
+@pytest.mark.quick
 def test_what_is_somebody_elses_is_refused(allows):
     assert [call for call in calls(REFUSED) if allows(*call)] == []
 

@@ -6,6 +6,7 @@ from tests.rig.account import eventually
 from tests.rig.subsystems import in_turn, peak
 
 
+@pytest.mark.quick("a is a machine")
 def test_max_concurrency_bounds_the_whole_run(rig, cast):
     script = {"shards": 2, "held": True}
     run = rig.play({"max_concurrency": 3}, **cast(a=script, b=script, c=script, d={"needs": ["a"], "shards": 4}))

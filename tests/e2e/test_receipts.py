@@ -8,6 +8,7 @@ import pytest
 from tests.rig.account import eventually
 
 
+@pytest.mark.quick
 def test_a_function_that_finishes_after_the_consoles_stop_is_not_run_again(rig):
     roles = {"a": rig.function(keeps=True, held=True), "b": rig.function(needs=["a"])}
     stopped = rig.play(**roles)

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.rig.account import eventually
 from tests.rig.subsystems import ALWAYS
 
 
+@pytest.mark.quick
 def test_a_chain_of_resumes_runs_only_what_is_missing(rig):
     def roles(**failing):
         return {
@@ -136,6 +139,7 @@ def test_one_who_was_absent_joins_in_the_resume(rig):
     assert (run.ending, rig.called(run)) == ("succeeded", [("b", 0), ("c", 0)])
 
 
+@pytest.mark.quick
 def test_after_a_bad_export_is_mended_only_the_merge_is_repeated(rig):
     bucket, key = rig.outputs["Bucket"], "exports/売上 4月.csv"
 

@@ -68,6 +68,7 @@ def test_the_console_shows_who_applied(rig):
     assert {"name": "a", "status": "applied", "job_type": "lambda", "arn": rig.outputs["Function"]} in shown
 
 
+@pytest.mark.quick
 def test_a_crashed_entry_is_silent_and_holds_back_later_stages(rig):
     run = rig.play({"deadline_seconds": 5}, a=rig.function(), b={"crash": True}, c=rig.function(stage=2))
     assert run.ending == "Recruit.SubsystemAbsent"
@@ -107,6 +108,7 @@ def test_an_answer_may_not_name_the_recruiter_itself(rig):
     assert run.report["jobs"] == []
 
 
+@pytest.mark.quick
 def test_a_message_delivered_twice_runs_nothing_twice(rig):
     run = rig.play(given={"chain": False}, a=rig.function(held=True))
     rig.await_call(run, "a")

@@ -134,6 +134,7 @@ def test_a_chain_with_a_command_runs_under_the_local_date(nightly, after, until,
         assert nightly.official(f"dates/{day}")["run_date"] == day
 
 
+@pytest.mark.quick
 def test_a_slot_that_is_delivered_at_once_or_again_later_does_its_work_once(nightly):
     nightly.script(ANY_RUN, a=nightly.function(held=True))
     twins = [nightly.night("2025-04-01") for _ in range(2)]

@@ -44,6 +44,7 @@ def serving(rig, *arguments):
 
 
 @pytest.mark.parametrize("option", ["--recruiter", "--bucket"])
+@pytest.mark.quick("--recruiter")
 def test_it_serves_a_failed_run_until_it_is_interrupted(rig, failed, option):
     command = "resume" if option == "--recruiter" else "status"
     name = rig.name if option == "--recruiter" else rig.bucket

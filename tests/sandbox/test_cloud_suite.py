@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.rig.account import ROOT, SandboxAccount
 
 SCENARIOS = (
@@ -12,6 +14,7 @@ SCENARIOS = (
 )
 
 
+@pytest.mark.slow
 def test_it_deploys_under_its_own_name_and_deletes_only_that(tmp_path):
     with SandboxAccount.open() as account, account.other("SECOND") as team:
         profiles = tmp_path / "credentials"

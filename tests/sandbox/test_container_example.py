@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from recruit.local.sandbox import Sandbox
 from tests.rig.account import ROOT
 from tests.sandbox.cloud import Cloud
@@ -19,6 +21,7 @@ STAND_INS = {
 }
 
 
+@pytest.mark.slow
 def test_a_job_too_large_for_ecs_reaches_the_program_and_its_result_comes_back():
     with Sandbox.temporary() as sandbox:
         cloud = Cloud(sandbox)

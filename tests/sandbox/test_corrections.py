@@ -37,12 +37,14 @@ def test_every_correction_has_a_probe():
 
 
 @pytest.mark.parametrize("name", PROBES)
+@pytest.mark.slow
 def test_the_sandbox_behaves_as_aws_does(corrected, name):
     probe = PROBES[name]
     assert probe.look(corrected) == probe.aws, probe.look.__doc__
 
 
 @pytest.mark.parametrize("name", PROBES)
+@pytest.mark.slow
 def test_stock_ministack_still_needs_the_correction(stock, name):
     probe = PROBES[name]
     seen = probe.look(stock)

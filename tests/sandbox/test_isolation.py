@@ -14,6 +14,8 @@ from tests.polling import poll
 from tests.processes import Process
 from tests.sandbox.cloud import DEADLINE_SECONDS, Cloud, task, unique, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def decoy():

@@ -95,6 +95,7 @@ def with_code(cloud, files):
     return function
 
 
+@pytest.mark.slow
 def test_a_deploy_installs_for_a_function_and_its_layer_or_fails_and_names_the_package(sandbox, tmp_path):
     def deploy_with(**folders):
         for folder, files in folders.items():
@@ -113,6 +114,7 @@ def test_a_deploy_installs_for_a_function_and_its_layer_or_fails_and_names_the_p
     assert cloud.invoke(deploy_with(src=pinning("ours", "1.1")), "ours") == "1.1"
 
 
+@pytest.mark.slow
 def test_a_pin_holds_for_its_function_alone(sandbox):
     cloud = Cloud(sandbox)
     functions = [with_code(cloud, files) for files in (pinning("psutil", "0.1"), pinning("psutil", "0.2"), {})]
@@ -120,12 +122,14 @@ def test_a_pin_holds_for_its_function_alone(sandbox):
     assert "PYTHONPATH" not in str(cloud.functions.get_function_configuration(FunctionName=functions[0]))
 
 
+@pytest.mark.slow
 def test_code_that_came_without_a_stack_fails_when_it_is_called(sandbox):
     cloud = Cloud(sandbox)
     reply = cloud.invoke(with_code(cloud, {"requirements.txt": "no-such-package"}), "json")
     assert (reply["errorType"], "no-such-package" in reply["errorMessage"]) == ("CannotInstall", True)
 
 
+@pytest.mark.slow
 def test_pip_goes_through_the_users_proxy_and_a_function_never_sees_it(sandbox, proxy):
     cloud, url = Cloud(sandbox), f"{proxy.url}/afar-3.0-py3-none-any.whl"
     assert cloud.invoke(with_code(cloud, {"requirements.txt": url}), "afar") == "3.0"
