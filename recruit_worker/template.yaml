@@ -148,6 +148,9 @@ Resources:
               ObjectSizeGreaterThan: "1" # An empty marker stays, by which a date is known to have been run.
               NoncurrentVersionExpiration: {NoncurrentDays: 1}
             - !Ref AWS::NoValue
+          - Id: delete-markers # They have no size, so the rule above passes over them.
+            Status: Enabled
+            ExpiredObjectDeleteMarker: true
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from recruiter.aws import LAG, Aws
 from recruiter.contract.errors import Reason, Refusal, some
 from recruiter.dates import earlier_formats
+from recruiter.dates.calendar import Calendar
 from recruiter.dates.dates import Dates
 from recruiter.dates.look_back import Expired, Past, check_results, look_back
 from recruiter.dates.record import DateRecord
@@ -36,7 +37,7 @@ class Earlier:
 class Continuing:
     aws: Aws
     run: Run
-    expire_after_days: int
+    calendar: Calendar
 
     @property
     def _dates(self) -> Dates:
@@ -50,13 +51,13 @@ class Continuing:
         day, now = self.run.run_date, self.aws.clock.now()
         if not (record := self._dates.find(day)):
             return Earlier(expired=f"The record of {day} is gone" if self._dates.was_begun(day) else None)
-        too_old = record.has_expired(now, self.expire_after_days)
+        too_old = record.has_expired(now, self.calendar.expire_after_days)
         return Earlier(record.run_id, record, self._too_old(f"for {day}") if too_old else None)
 
     def _side_run(self) -> Earlier:
         if not (root := self.run.root or self.run.options.resume):
             return Earlier()
-        kept = timedelta(days=self.expire_after_days)
+        kept = timedelta(days=self.calendar.expire_after_days)
         if kept and self.aws.clock.now() >= self.run.first_started_at + kept:
             return Earlier(expired=self._too_old(f"of {root}"))
         for run_id in reversed(Ledger(self.aws.store, root).resumes()):
@@ -68,7 +69,7 @@ class Continuing:
         return Earlier()
 
     def _too_old(self, which: str) -> str:
-        return f"Work {which} was done more than ExpireAfterDays ({self.expire_after_days}) ago"
+        return f"Work {which} was done more than ExpireAfterDays ({self.calendar.expire_after_days}) ago"
 
     # Before recruiting
 

@@ -121,7 +121,7 @@ class Snapshot:
 
     def _why_not_published(self, status: RunStatus) -> str:
         """Unless it turns out to have worked on its date."""
-        if self.run.options.dry_run or self.run.options.invoke:
+        if self.run.rehearses:
             return "It is a dry run" if self.run.options.dry_run else "It is a trial of one job"
         ended = {"failed": "It failed", "skipped": "It was skipped", "stopped": "It was stopped"}
         return ended.get(status, "It is a side run")

@@ -6,13 +6,12 @@ Not a state: EventBridge calls it when an execution ends, since a stopped execut
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
 from recruiter.contract import Model, Report, Summary
+from recruiter.dates.telling import with_ending
 from recruiter.reporting.executions import Execution
 from recruiter.reporting.snapshot import Snapshot
 from recruiter.reporting.summary import summarise
 from recruiter.steps.context import Context
-from recruiter.steps.ending import Ending
 from recruiter.steps.take_turn import leave_queue
-from recruiter.steps.telling import with_ending
 from recruiter.store.ledger import Ledger
 
 # An event holds 256 KB.
@@ -62,11 +61,9 @@ def announce(context: Context, event: Execution) -> Announced:
 
 def _settle(context: Context, ledger: Ledger, snapshot: Snapshot, report: Report) -> Report:
     """Do what a run that ended without a report could not: have its exports copied, and say how its date stands."""
-    options = snapshot.run.options
-    if options.invoke or options.dry_run or not snapshot.planned:
+    if not (ending := context.ending(ledger, snapshot)):
         return report
-    ending = Ending.of(context, ledger, snapshot)
-    if ending.merges and (aggregation := ending.aggregation(ledger, "stopped")):
+    if aggregation := ending.aggregation(ledger, "stopped"):
         context.functions.invoke(
             FunctionName=context.settings.aggregator_arn, InvocationType="Event", Payload=aggregation.model_dump_json()
         )

@@ -15,10 +15,12 @@ from recruiter.contract.options import Overlap
 from recruiter.dates.calendar import Calendar
 from recruiter.dates.continuing import Continuing
 from recruiter.dates.dates import Dates
+from recruiter.dates.ending import Aggregator, Ending
 from recruiter.dates.nights import Nights
 from recruiter.dates.queue_table import QueueTable
 from recruiter.dates.standing import StandingOrders
 from recruiter.recruiting.accounts import Trust
+from recruiter.reporting.snapshot import Snapshot
 from recruiter.scheduling.boards import BoardTable
 from recruiter.scheduling.scheduler import Scheduler
 from recruiter.store.bucket import CachedStore
@@ -70,7 +72,8 @@ class Context(Aws):
     @property
     def calendar(self) -> Calendar:
         try:
-            return Calendar(ZoneInfo(self.settings.time_zone), self.settings.date_offset_days)
+            settings = self.settings
+            return Calendar(ZoneInfo(settings.time_zone), settings.date_offset_days, settings.expire_after_days)
         except (ValueError, LookupError, OSError) as error:
             rule = f"must be an IANA time zone, such as Asia/Tokyo (got {self.settings.time_zone})"
             raise Refusal(RunError.INVALID_INPUT, f"ScheduleTimeZone: {rule}") from error
@@ -84,7 +87,14 @@ class Context(Aws):
         return Dates(self.store)
 
     def continuing(self, run: Run) -> Continuing:
-        return Continuing(self, run, self.settings.expire_after_days)
+        return Continuing(self, run, self.calendar)
+
+    def ending(self, ledger: Ledger, snapshot: Snapshot, *, adopt: bool = False) -> Ending | None:
+        aggregator: Aggregator = "merging" if self.settings.merges_exports else "own"
+        given = aggregator if self.settings.aggregator_arn else None
+        return (
+            Ending.of(self.continuing(snapshot.run), given, ledger, snapshot, adopt=adopt) if snapshot.planned else None
+        )
 
     @property
     def nights(self) -> Nights:

@@ -21,7 +21,6 @@ from recruiter.scheduling import lanes
 from recruiter.scheduling.dispatch import Dispatch
 from recruiter.scheduling.follow_up import catch_up
 from recruiter.steps.context import Context, RunEvent, ToReport
-from recruiter.steps.ending import Ending
 from recruiter.steps.trial import plan_trial
 from recruiter.store import attempts, results
 from recruiter.store.ledger import JobRef, Ledger
@@ -65,7 +64,7 @@ class ToAggregate(Model):
 def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggregate | ToReport:
     ledger, run = event.load(context)
     plan = ledger.plan(likely=event.round > 0) or _plan(context, ledger, run)
-    if not (event.round or run.options.dry_run):
+    if not (event.round or run.rehearses):
         context.continuing(run).take_over(plan)
     now = context.clock.now()
     since = event.waiting_since or now
@@ -164,9 +163,7 @@ def _open(context: Context, ledger: Ledger, plan: Plan, number: int, record: Rou
 
 
 def _hand_over(context: Context, ledger: Ledger, run: Run, decided: Verdict) -> ToAggregate | ToReport:
-    if run.options.invoke:
+    ending = context.ending(ledger, Snapshot.take(ledger, run), adopt=True)
+    if not (ending and (aggregation := ending.aggregation(ledger, decided.status))):
         return ToReport()
-    ending = Ending.of(context, ledger, Snapshot.take(ledger, run), adopt=True)
-    aggregator_arn = context.settings.aggregator_arn
-    aggregation = ending.aggregation(ledger, decided.status) if aggregator_arn else None
-    return ToAggregate(aggregator_arn=aggregator_arn, aggregation=aggregation) if aggregation else ToReport()
+    return ToAggregate(aggregator_arn=context.settings.aggregator_arn, aggregation=aggregation)

@@ -58,7 +58,7 @@ def open_run(context: Context, event: Event) -> ToPublish | ToQueue | ToReport:
         skipped = Skipped(code="SlotTaken", message=f"Run {holder} has this slot", run_id=holder)
         ledger.record_verdict(Verdict(status="skipped", skipped=skipped))
         return ToReport()
-    if (run.works_on_date and not run.options.dry_run) or run.publishes_apart:
+    if run.changes_date:
         context.dates.index(run)
     return begin_in_turn(context, ledger, run, orders) if run.queued else beginning.to_publish(context, run)
 
@@ -84,7 +84,7 @@ def _resumable(context: Context, run: Run) -> Run:
     run_id = str(run.options.resume)
     if not (earlier := Ledger(context.store, run_id).run()):
         raise refused(run, Reason.NO_SUCH_RUN, f"There is no run {run_id} in {context.store.uri('')}")
-    if earlier.refusal or earlier.options.dry_run or earlier.options.invoke:
+    if earlier.refusal or earlier.rehearses:
         kind = "a trial of one job" if earlier.options.invoke else "a dry run"
         why = f"never began ({earlier.refusal.type})" if earlier.refusal else f"was {kind}"
         instead = f". It was meant to resume {earlier.options.resume}" if earlier.options.resume else ""

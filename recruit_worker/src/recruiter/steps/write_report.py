@@ -11,11 +11,11 @@ from pydantic import Field, ValidationError
 from recruiter.contract import Aggregate, Failure, JsonObject, Model, Report, Table, limits
 from recruiter.contract.base import omitted
 from recruiter.contract.errors import REFUSALS, Reason, Refusal, RunError, failure
+from recruiter.dates.ending import Merged
+from recruiter.dates.telling import with_ending
 from recruiter.planning import verdict
 from recruiter.reporting.snapshot import Snapshot
 from recruiter.steps.context import Context, RunEvent
-from recruiter.steps.ending import Ending, Merged
-from recruiter.steps.telling import with_ending
 from recruiter.store import results
 from recruiter.store.bucket import Store
 from recruiter.store.ledger import Ledger
@@ -118,10 +118,10 @@ def _compose(context: Context, ledger: Ledger, run: Run, state: Arrival) -> Repo
         snapshot = Snapshot.take(ledger, run)
     report = snapshot.ended(context.clock.now(), error)
     report = report.changed(jobs=results.inline(context.store, report.jobs))
-    if run.options.invoke or run.options.dry_run or not snapshot.planned:
+    if not (ending := context.ending(ledger, snapshot)):
         return report
 
-    ending, (aggregate, refused) = Ending.of(context, ledger, snapshot), _aggregate(context.store, state)
+    aggregate, refused = _aggregate(context.store, state)
     merged = Merged(aggregate.tables, aggregate.manifest_uri) if aggregate and not aggregate.error else None
     unmerged = (aggregate and aggregate.error) or error or failure(RunError.TABLES_HELD, "It was not merged")
     held = ending.review.held | {name: refused.get(name, unmerged) for name in ending.review.to_merge}

@@ -106,19 +106,26 @@ class Run(Record):
         return self.standing_input and not (self.options.only or self.options.invoke or self.options.publish is False)
 
     @property
+    def rehearses(self) -> bool:
+        """A dry run and a trial leave everything as it was."""
+        return self.options.dry_run or self.options.invoke is not None
+
+    @property
     def publishes_apart(self) -> bool:
         """Whether it is a side run whose results its date is to adopt."""
-        return bool(self.options.publish) and not (self.works_on_date or self.options.dry_run)
+        return bool(self.options.publish) and not (self.works_on_date or self.rehearses)
+
+    @property
+    def changes_date(self) -> bool:
+        return (self.works_on_date and not self.rehearses) or self.publishes_apart
 
     @property
     def turns(self) -> list[str]:
         """What it must have to itself: its date, the side run that it resumes, both or neither."""
-        if self.options.dry_run or not self.kind:
+        if self.rehearses or not self.kind:
             return []
         turns = [f"run {self.root}"] if self.root else []
-        if self.works_on_date or self.publishes_apart:
-            turns.append(str(self.run_date))
-        return turns
+        return [*turns, str(self.run_date)] if self.changes_date else turns
 
     @property
     def takes_turns(self) -> bool:

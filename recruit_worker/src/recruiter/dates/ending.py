@@ -1,14 +1,16 @@
-"""What Next Round, Write Report and Announce share: how a run leaves its date, and which tables that gives."""
+"""How a run leaves its date, and which tables that gives."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 from recruiter.contract import Aggregation, DateState, Failure, Options, Table
 from recruiter.contract.errors import MOST_NAMES
 from recruiter.dates import tables
-from recruiter.dates.continuing import oldest
+from recruiter.dates.continuing import Continuing, oldest
+from recruiter.dates.dates import Dates
+from recruiter.dates.nights import Nights
 from recruiter.dates.published import Published
 from recruiter.dates.publishing import PUBLISHED_STATES, Publishing
 from recruiter.dates.record import DateRecord, PublishedTable
@@ -17,11 +19,13 @@ from recruiter.planning.adoption import plan_adoption
 from recruiter.planning.holdings import Holdings
 from recruiter.planning.progress import state_of
 from recruiter.reporting.snapshot import Snapshot
-from recruiter.steps.context import Context
 from recruiter.store import results
+from recruiter.store.bucket import Store
 from recruiter.store.ledger import Ledger
 from recruiter.store.records import Jobs, MergeOrder, Plan, Run
 
+Aggregator = Literal["merging", "own"] | None
+"""Integration's merges table by table. A user's own is handed all of the jobs at once."""
 _PUBLISHED = {"uri", "parquet_uris", "rows", "columns"}
 
 
@@ -35,8 +39,8 @@ class Merged:
 
 @dataclass(frozen=True)
 class Ending:
-    context: Context
-    run: Run
+    continuing: Continuing
+    aggregator: Aggregator
     plan: Plan
     """The run's own, or the one by which its date adopted its results."""
     holdings: Holdings
@@ -44,23 +48,34 @@ class Ending:
     """None unless it is the last run that worked on a date."""
 
     @classmethod
-    def of(cls, context: Context, ledger: Ledger, snapshot: Snapshot, *, adopt: bool = False) -> Self:
-        """With `adopt`, a side run that publishes now hands its results to its date."""
-        run, plan = snapshot.run, snapshot.plan
-        holdings = Holdings.after(run.run_id, plan, run.options, results.with_tables(context.store, snapshot.jobs))
+    def of(
+        cls, continuing: Continuing, aggregator: Aggregator, ledger: Ledger, snapshot: Snapshot, *, adopt: bool = False
+    ) -> Self | None:
+        """None if the run leaves nothing. With `adopt`, a side run that publishes hands its results to its date."""
+        run, plan, store = snapshot.run, snapshot.plan, continuing.aws.store
+        if run.rehearses:
+            return None
+        holdings = Holdings.after(run.run_id, plan, run.options, results.with_tables(store, snapshot.jobs))
         if adopt and run.publishes_apart:
-            _adopt(context, ledger, snapshot, holdings)
-        on_date = run.works_on_date or run.publishes_apart
-        record = context.dates.find(run.run_date) if on_date and not run.options.dry_run else None
+            _adopt(continuing, ledger, snapshot, holdings)
+        record = Dates(store).find(run.run_date) if run.changes_date else None
         if not (record and record.run_id == run.run_id):
-            return cls(context, run, plan, holdings, None)
+            return cls(continuing, aggregator, plan, holdings, None)
         if record.adopted and (adoption := ledger.adoption()):
             plan, holdings = adoption, Holdings.after(run.run_id, adoption, Options(), adoption.settled)
-        return cls(context, run, plan, holdings, record)
+        return cls(continuing, aggregator, plan, holdings, record)
+
+    @property
+    def run(self) -> Run:
+        return self.continuing.run
+
+    @property
+    def store(self) -> Store:
+        return self.continuing.aws.store
 
     @property
     def merges(self) -> bool:
-        return self.context.settings.merges_exports and not (self.run.options.invoke or self.run.options.dry_run)
+        return self.aggregator == "merging"
 
     @cached_property
     def state(self) -> DateState:
@@ -72,8 +87,8 @@ class Ending:
         if not self.merges:
             return tables.Review()
         published = self.record.tables if self.record else {}
-        spell = Published(self.context.store).spellings
-        return tables.review(self.holdings, published, self.context.nights.feeds, spell)
+        spell = Published(self.store).spellings
+        return tables.review(self.holdings, published, Nights(self.store).feeds, spell)
 
     def aggregation(self, ledger: Ledger, status: str) -> Aggregation | None:
         """What to hand the aggregator after a run that ends so, if anything."""
@@ -81,7 +96,7 @@ class Ending:
             jobs: Jobs = self._merge_order(copy_only=status == "stopped")
             if status in ("failed", "stopped") and not jobs.jobs:
                 return None
-        elif self.state in PUBLISHED_STATES and status != "stopped" and (self.record or status != "failed"):
+        elif self.aggregator and self.state in PUBLISHED_STATES and status != "stopped":
             jobs, status = Jobs(jobs=self.holdings.successes), "succeeded" if self.state == "complete" else "partial"
         else:
             return None
@@ -93,7 +108,7 @@ class Ending:
             started_at=self.run.started_at,
             run_started_at=self.run.first_started_at,
             input=self.run.input,
-            bucket=self.context.bucket,
+            bucket=self.store.bucket,
             jobs_uri=ledger.record_succeeded(jobs),
         )
 
@@ -110,7 +125,7 @@ class Ending:
         """Publish what is whole, and record how the date stands. Doing it again finishes what a crash left undone."""
         if not self.record:
             return None
-        publishing, day = Publishing(self.context.store, self.context.calendar), self.run.run_date
+        publishing, day = Publishing(self.store, self.continuing.calendar), self.run.run_date
         named = self._with_tables(self.record, merged, publishing, stopped=stopped)
         if named != self.record and not self._store(named):
             return None
@@ -123,19 +138,19 @@ class Ending:
             held=sorted(held),
             uncopied=[],
             oldest_at=oldest((job.ended_at for job in successes if job.ended_at), self.run),
-            ended_at=self.context.clock.now(),
+            ended_at=self.continuing.aws.clock.now(),
         )
         if ended.state in PUBLISHED_STATES:
             did_work = bool(self.plan.removed) or any(not job.reused for job in successes)
             publishing.move_pointers(ended, self.run, did_work=did_work)
         if self.merges and successes:
-            self.context.nights.note_feeds(lambda known: tables.with_feeds_of(day, self.holdings, known))
+            Nights(self.store).note_feeds(lambda known: tables.with_feeds_of(day, self.holdings, known))
         return ended if self._store(ended) else None
 
     def _store(self, record: DateRecord) -> bool:
         """False if a later run has taken the date over, as it may once this one is stopped."""
         own = self.run.run_id
-        stored = self.context.dates.revise(record.run_date, lambda now: record if now and now.run_id == own else None)
+        stored = Dates(self.store).revise(record.run_date, lambda now: record if now and now.run_id == own else None)
         return stored == record
 
     def _with_tables(
@@ -176,15 +191,14 @@ class Ending:
             review = self.review
             lacking = bool(held or review.held or (stopped and (review.to_merge or review.to_remove)))
         else:
-            awaited = bool(self.context.settings.aggregator_arn) and self.state in PUBLISHED_STATES
+            awaited = self.aggregator == "own" and self.state in PUBLISHED_STATES
             lacking = awaited and record.aggregated != tables.fingerprint(self.holdings.successes)
         if self.state == "failed" or not lacking:
             return self.state
         return "stopped" if stopped else "failed"
 
 
-def _adopt(context: Context, ledger: Ledger, snapshot: Snapshot, side: Holdings) -> None:
-    run, continuing = snapshot.run, context.continuing(snapshot.run)
+def _adopt(continuing: Continuing, ledger: Ledger, snapshot: Snapshot, side: Holdings) -> None:
     if not (adoption := ledger.adoption()):
         obstructed = tables.obstructed(side)
         subscribed = {line.name for line in snapshot.roster.subsystems}
@@ -192,5 +206,5 @@ def _adopt(context: Context, ledger: Ledger, snapshot: Snapshot, side: Holdings)
         if not ready:
             return
         date = continuing.holdings(continuing.date(), redoes=True)
-        adoption = ledger.record_adoption(plan_adoption(run, snapshot.roster, date, side, ready))
+        adoption = ledger.record_adoption(plan_adoption(snapshot.run, snapshot.roster, date, side, ready))
     continuing.take_over(adoption, adopted=True)

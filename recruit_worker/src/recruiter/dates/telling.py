@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from recruiter.contract import Failure, Report
 from recruiter.contract.errors import JobError, Reason, RunError, failure, some
+from recruiter.dates.ending import Ending
 from recruiter.dates.publishing import PUBLISHED_STATES
 from recruiter.dates.record import DateRecord
-from recruiter.steps.ending import Ending
 
 
 def with_ending(report: Report, ending: Ending, record: DateRecord | None, held: Mapping[str, Failure]) -> Report:
