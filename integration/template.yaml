@@ -20,7 +20,7 @@ Parameters:
   ScheduleInput:
     Type: String
     Default: "{}"
-    Description: The input of the standing job, which is the one that is scheduled, backfilled and published.
+    Description: The standing input, with which a run works on its date, and options for every such run.
     AllowedPattern: '(?s)\s*\{\s*(".*)?\}\s*'
     ConstraintDescription: must be a JSON object. For sam deploy, put it in single quotes inside the shell's own
   ScheduleOverlap:
