@@ -18,21 +18,27 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def account():
+def shared_account():
     """`make test-cloud` sets the variable."""
     with (CloudAccount if os.environ.get("RECRUIT_TEST_CLOUD") == "1" else SandboxAccount).open() as account:
         yield account
 
 
+@pytest.fixture(scope="module")
+def account(shared_account):
+    yield shared_account
+    shared_account.free_memory(but=f"{shared_account.prefix}-rig")
+
+
 @pytest.fixture(scope="session")
-def shared_rig(account, tmp_path_factory):
-    rig = Rig(account, tmp_path_factory.mktemp("rig"))
+def shared_rig(shared_account, tmp_path_factory):
+    rig = Rig(shared_account, tmp_path_factory.mktemp("rig"))
     assert rig.play(a=rig.function()).ending == "succeeded"  # Warms it, so that short deadlines are fair.
     return rig
 
 
 @pytest.fixture
-def rig(shared_rig):
+def rig(account, shared_rig):
     """Tests share its stacks, but none sees another's runs."""
     return shared_rig.afresh()
 
@@ -68,13 +74,13 @@ def cast(request, rig, agent):
 
 
 @pytest.fixture(scope="session")
-def team(account):
+def team(shared_account):
     """An account that recruiters trust."""
-    with account.other("SECOND") as team:
+    with shared_account.other("SECOND") as team:
         yield team
 
 
 @pytest.fixture(scope="session")
-def stranger(account):
-    with account.other("THIRD") as stranger:
+def stranger(shared_account):
+    with shared_account.other("THIRD") as stranger:
         yield stranger

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 import boto3
+import psutil
 import pytest
 from botocore.exceptions import ClientError
 
@@ -71,6 +72,9 @@ class Account:
     def let_iam_settle(self):
         """On AWS, a change of a role or a policy takes some seconds to hold everywhere."""
         time.sleep(0 if "AWS_ENDPOINT_URL" in self.env else 20)
+
+    def free_memory(self, but):
+        """Only a sandbox needs it."""
 
     def unique(self, name):
         """Never the same twice, so that no test meets what another deployed."""
@@ -136,6 +140,13 @@ class SandboxAccount(Account):
 
     def deploy(self, folder, stack, **parameters):
         return deploy(self.sandbox, ROOT / folder, stack, parameters)
+
+    def free_memory(self, but):
+        """Ends the functions' processes, unless their name holds `but`. Each would keep its 50 MB for good."""
+        for process in psutil.Process(self.sandbox.pid).children():
+            with contextlib.suppress(psutil.Error):
+                if but not in process.environ().get("AWS_LAMBDA_FUNCTION_NAME", but):
+                    process.kill()
 
 
 class CloudAccount(Account):
