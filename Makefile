@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # End-to-end tests mostly wait, so more run at once than there are cores.
-PYTEST := env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadfile
+PYTEST := env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadgroup --no-loadscope-reorder
 
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.rig.account import ROOT
 
 COLLECT = """
@@ -22,6 +24,7 @@ def collected(seconds_ahead, hash_seed):
     return [line for line in done.stdout.splitlines() if "::" in line]
 
 
+@pytest.mark.slow
 def test_the_same_tests_are_collected_at_another_time_and_with_other_dice():
     first = collected("0", "1")
     assert first

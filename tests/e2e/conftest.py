@@ -1,20 +1,10 @@
 import os
-from pathlib import Path
 
 import pytest
 
 from tests import released
 from tests.rig.account import CloudAccount, SandboxAccount
 from tests.rig.subsystems import Rig
-
-
-@pytest.hookimpl(tryfirst=True)  # Before -m chooses.
-def pytest_collection_modifyitems(items):
-    """A scenario is slow unless it is marked as quick."""
-    for item in (item for item in items if item.path.is_relative_to(Path(__file__).parent)):
-        quick = item.get_closest_marker("quick")
-        if not quick or (quick.args and item.callspec.id not in quick.args):
-            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,6 @@ def errors(job):
     return [attempt["error"] and attempt["error"]["type"] for attempt in job["history"]]
 
 
-@pytest.mark.quick
 def test_the_entry_worker_of_0_1_0_applies_and_declines(rig, old):
     terms = {"ApplyWhen": "old", "Stage": "2", "Shards": "2", "MaxAttempts": "2"}
     with rig.enlisted("veteran", "lambda", rig.outputs["Function"], old / "entry_worker", **terms):
