@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 
@@ -8,31 +7,28 @@ from tests.rig.account import CloudAccount, SandboxAccount
 from tests.rig.subsystems import Rig
 
 
-@pytest.hookimpl(tryfirst=True)  # Before -m chooses.
-def pytest_collection_modifyitems(items):
-    """A scenario is slow unless it is marked as quick."""
-    for item in (item for item in items if item.path.is_relative_to(Path(__file__).parent)):
-        quick = item.get_closest_marker("quick")
-        if not quick or (quick.args and item.callspec.id not in quick.args):
-            item.add_marker("slow")
-
-
 @pytest.fixture(scope="session")
-def account():
+def shared_account():
     """`make test-cloud` sets the variable."""
     with (CloudAccount if os.environ.get("RECRUIT_TEST_CLOUD") == "1" else SandboxAccount).open() as account:
         yield account
 
 
+@pytest.fixture(scope="module")
+def account(shared_account):
+    yield shared_account
+    shared_account.free_memory(but=f"{shared_account.prefix}-rig")
+
+
 @pytest.fixture(scope="session")
-def shared_rig(account, tmp_path_factory):
-    rig = Rig(account, tmp_path_factory.mktemp("rig"))
+def shared_rig(shared_account, tmp_path_factory):
+    rig = Rig(shared_account, tmp_path_factory.mktemp("rig"))
     assert rig.play(a=rig.function()).ending == "succeeded"  # Warms it, so that short deadlines are fair.
     return rig
 
 
 @pytest.fixture
-def rig(shared_rig):
+def rig(account, shared_rig):
     """Tests share its stacks, but none sees another's runs."""
     return shared_rig.afresh()
 
@@ -68,13 +64,13 @@ def cast(request, rig, agent):
 
 
 @pytest.fixture(scope="session")
-def team(account):
+def team(shared_account):
     """An account that recruiters trust."""
-    with account.other("SECOND") as team:
+    with shared_account.other("SECOND") as team:
         yield team
 
 
 @pytest.fixture(scope="session")
-def stranger(account):
-    with account.other("THIRD") as stranger:
+def stranger(shared_account):
+    with shared_account.other("THIRD") as stranger:
         yield stranger
