@@ -114,9 +114,12 @@ def store(s3: "S3Client", case: Case) -> int:
         content = header + rows * round(case.file_bytes / len(rows))
         s3.upload_fileobj(io.BytesIO(content), "exports", key)
         size += len(content)
-    job = {"subsystem": "tenant", "result_inlined": True, "result_uri": ""}
+    job = {"subsystem": "tenant", "result_inlined": True}
     results = ({"exports": [{"uri": f"s3://exports/{key}"}]} for key in case.keys)
-    jobs = [job | {"shard": shard, "result": result} for shard, result in enumerate(results)]
+    jobs = [
+        job | {"shard": shard, "result": result, "result_uri": f"s3://recruitment/results/benchmark/{shard}.json"}
+        for shard, result in enumerate(results)
+    ]
     s3.put_object(Bucket="recruitment", Key="jobs.json", Body=json.dumps({"jobs": jobs}))
     return size
 
@@ -197,8 +200,9 @@ def measure(contender: Contender, case: Case, sandbox: Sandbox) -> tuple[Cost, s
         cost = child.submit(_in_child, contender, case, sandbox.env).result()
     s3 = sandbox.client("s3")
     digest = hashlib.sha256(s3.get_object(Bucket="recruitment", Key=f"{FOLDER}data.csv")["Body"].read()).hexdigest()
-    for entry in s3.list_objects_v2(Bucket="recruitment", Prefix="tables/")["Contents"]:
-        s3.delete_object(Bucket="recruitment", Key=entry["Key"])
+    for prefix in ("tables/", "exports/"):  # so that every round makes its own copies
+        for entry in s3.list_objects_v2(Bucket="recruitment", Prefix=prefix).get("Contents", []):
+            s3.delete_object(Bucket="recruitment", Key=entry["Key"])
     return cost, digest
 
 

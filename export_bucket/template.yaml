@@ -9,7 +9,7 @@ Parameters:
     ConstraintDescription: must be letters, digits and hyphens
 
 Resources:
-  # The bucket and its grant outlive the stack, so that a resume can still merge what a departed team exported.
+  # The bucket and its grant outlive the stack, so that Recruit can still copy what a departed team exported.
   Bucket:
     Type: AWS::S3::Bucket
     DeletionPolicy: Retain
@@ -40,7 +40,7 @@ Resources:
               AWS: !Sub "{{resolve:ssm:/recruit/${Recruiter}/aggregator-role-arn}}"
             Action: s3:GetObject
             Resource: !Sub ${Bucket.Arn}/exports/*
-          - Sid: AggregatorListsExports # for a uri that ends in /
+          - Sid: AggregatorListsExports # for a uri that ends in /, and to tell a missing file from a denied one
             Effect: Allow
             Principal:
               AWS: !Sub "{{resolve:ssm:/recruit/${Recruiter}/aggregator-role-arn}}"

@@ -130,7 +130,7 @@ Resources:
   AggregatorFunction:
     Type: AWS::Serverless::Function
     Properties:
-      Description: Merges the exports of a run into tables, as CSV and as Parquet.
+      Description: Copies the jobs' exports, and merges them into tables, as CSV and as Parquet.
       CodeUri: src/
       Handler: aggregator.handler.handler
       Runtime: python3.13
@@ -193,6 +193,7 @@ Resources:
             Resource:
               - !Sub ${Recruiter.Outputs.BucketArn}/tables/*
               - !Sub ${Recruiter.Outputs.BucketArn}/merges/*
+              - !Sub ${Recruiter.Outputs.BucketArn}/exports/*
           - Effect: Allow
             Action: [s3:DeleteObject, s3:DeleteObjectVersion]
             Resource: !Sub ${Recruiter.Outputs.BucketArn}/merges/*
@@ -299,7 +300,7 @@ Outputs:
   BucketName:
     Value: !GetAtt Recruiter.Outputs.BucketName
   LatestTables:
-    Description: Names the tables of the greatest date's official run.
+    Description: Names the tables of the newest date that is complete or partial.
     Value: !Sub s3://${Recruiter.Outputs.BucketName}/tables/latest.json
   GuardFunctionArn:
     Description: For the DeletionGuard of a stack that nests this one.

@@ -1,21 +1,28 @@
 import csv
 import io
 import json
+from itertools import count
 
 import boto3
 import pyarrow.parquet
 import pytest
+from botocore.exceptions import ClientError
 from moto import mock_aws
 
 from aggregator.aggregate import aggregate
-from aggregator.contract import Job
+from aggregator.contract import Job, Order
+from aggregator.copies import transfers
+from aggregator.copies.taking import take_copies
+from aggregator.errors import BadExport
 from aggregator.exports import Export
 from aggregator.faults import Faults
 from aggregator.limits import Deadline
 from aggregator.rows import Tally
 from aggregator.sources import Source
-from aggregator.survey import compare, measure, survey_file
+from aggregator.survey import compare, survey_file
 from recruiter.contract import Aggregation
+from recruiter.contract.errors import Reason
+from recruiter.store.bucket import Store
 
 AMPLE = Deadline(lambda: 900_000)
 
@@ -26,6 +33,9 @@ class World:
     def __init__(self, s3):
         self.s3 = s3
         self.jobs = []
+        self.order = {}
+        """Its `merge` and `unchanged`."""
+        self._results = count()
         s3.create_bucket(Bucket="recruitment")
         s3.put_bucket_versioning(Bucket="recruitment", VersioningConfiguration={"Status": "Enabled"})
         s3.create_bucket(Bucket="team")
@@ -35,19 +45,36 @@ class World:
         self.s3.put_object(Bucket="team", Key=key, Body=content.encode() if isinstance(content, str) else content)
         return {"uri": f"s3://team/{key}", **options}
 
-    def job(self, subsystem, *exports, shard=0):
-        self.returned(subsystem, {"exports": list(exports)}, shard=shard)
+    def job(self, subsystem, *exports, **fields):
+        self.returned(subsystem, {"exports": list(exports)}, **fields)
+
+    def _result_key(self, subsystem, shard):
+        """A result never changes, so each is made by a run of its own."""
+        return f"results/run-{next(self._results)}/{subsystem}/{shard}.json"
 
     def returned(self, subsystem, result, shard=0, inlined=True, **fields):
-        key = f"results/{subsystem}/{shard}.json"
+        key = self._result_key(subsystem, shard)
         job = {"subsystem": subsystem, "shard": shard, "result_uri": f"s3://recruitment/{key}", **fields}
         if not inlined:
             self.s3.put_object(Bucket="recruitment", Key=key, Body=json.dumps(result))
         self.jobs.append({**job, "result": result if inlined else None, "result_inlined": inlined})
 
+    def deny(self, *operations):
+        """In the team's bucket. Returns a function that allows them again."""
+        denied = list(operations)
+
+        def check(params, model, **_):
+            if model.name in denied and "team" in (params["Bucket"], str(params.get("CopySource"))[:4]):
+                error = {"Error": {"Code": "AccessDenied"}, "ResponseMetadata": {"HTTPStatusCode": 403}}
+                raise ClientError(error, model.name)
+
+        self.s3.meta.events.register("before-parameter-build.s3", check)
+        return denied.clear
+
     def event(self, run_id="run-1", **fields):
         key = f"runs/{run_id}/jobs.json"
-        self.s3.put_object(Bucket="recruitment", Key=key, Body=json.dumps({"version": 1, "jobs": self.jobs}))
+        order = {"version": 1, "jobs": self.jobs, **self.order}
+        self.s3.put_object(Bucket="recruitment", Key=key, Body=json.dumps(order))
         return {
             "version": 1,
             "run_id": run_id,
@@ -62,9 +89,16 @@ class World:
             **fields,
         }
 
-    def merge(self, run_id="run-1", remaining_millis=lambda: 900_000, **fields):
+    def manifest(self, run_id="run-1", remaining_millis=lambda: 900_000, **fields):
         aggregate(self.s3, Aggregation(**self.event(run_id, **fields)), Deadline(remaining_millis))
         return self.json(f"tables/{run_id}/manifest.json")
+
+    def merge(self, *arguments, **options):
+        """As `manifest`, but it raises a table's refusal."""
+        manifest = self.manifest(*arguments, **options)
+        for failure in manifest["refused"].values():
+            raise BadExport(failure["message"], reason=Reason(failure["code"]), subsystems=failure["subsystems"])
+        return manifest
 
     def read(self, content, key="file.csv", **options):
         """Merge one file, and return its table without the first column."""
@@ -86,11 +120,14 @@ class World:
         return self.json("tables/run-1/manifest.json")["tables"][name]["sources"]
 
     def surveyed(self, content, key="file.csv", **options):
-        job = Job(subsystem="sales", shard=0, result_uri="")
-        faults = Faults()
-        files = measure(self.s3, [Source(job, Export(**self.file(key, content, **options)), "")], AMPLE, faults)
+        job = Job(subsystem="sales", shard=0, result_uri=f"s3://recruitment/{self._result_key('sales', 0)}")
+        source = Source(job, Export(**self.file(key, content, **options)), "")
+        store, faults = Store(self.s3, "recruitment"), Faults()
+        files, uncopied = take_copies(store, [source], Order(jobs=[job]), AMPLE, faults)
+        transfers.copy(store, uncopied, AMPLE, faults)
         tables = compare((survey_file(self.s3, file, AMPLE) for file in files), faults)
-        faults.refuse_if_any()
+        for refusal in faults.refusals().values():
+            raise refusal
         return tables["data"][0]
 
     def cells(self, content, key="file.csv", **options):
@@ -105,10 +142,10 @@ class World:
         return pyarrow.concat_tables(pyarrow.parquet.read_table(io.BytesIO(content)) for content in contents)
 
     def traces(self):
-        """Whatever a merge has left: objects, their old versions and unfinished uploads."""
+        """Whatever a merge has left of its tables: objects, their old versions and unfinished uploads."""
         versions = self.s3.list_object_versions(Bucket="recruitment", Prefix="tables/").get("Versions", [])
         uploads = self.s3.list_multipart_uploads(Bucket="recruitment").get("Uploads", [])
-        return [each["Key"] for each in versions + uploads]
+        return [each["Key"] for each in versions + uploads if not each["Key"].endswith("/manifest.json")]
 
 
 @pytest.fixture(scope="module")

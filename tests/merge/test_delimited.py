@@ -319,7 +319,7 @@ def test_first_bytes_that_contradict_the_export_are_refused(world, content, decl
 
 def test_one_merge_names_every_bad_file(world):
     world.job("a", world.file("ragged.csv", "x,y\n" + "1,2\n" * 99 + "3\n"), world.file("good.csv", "x\n1\n"))
-    world.job("b", world.file("twice.csv", "x,X\n", table="other"), {"uri": "s3://team/absent.csv"})
+    world.job("b", world.file("twice.csv", "x,X\n"), {"uri": "s3://team/absent.csv"})
     with pytest.raises(BadExport) as refusal:
         world.merge()
     headline, *faults = str(refusal.value).splitlines()

@@ -43,10 +43,12 @@ URI = "s3://team/f.csv"
         ([{"uri": URI, "skip_rows": True}], r"exports\[0\].skip_rows: .*got True"),
         ([{"uri": "s3://recruitment/runs/r/x.json"}], "s3://recruitment/runs/r/x.json: `uri` may not point into"),
         ([{"uri": URI}, {"uri": URI}], rf"{URI}: sales\[2\] already lists this `uri`"),
-        ([{"uri": URI, "table": "orders"}, {"uri": URI, "table": "Orders"}], ".*'Orders' differs only by case"),
+        ([{"uri": URI, "table": "orders"}, {"uri": URI, "table": "Orders"}], ".*already lists .* table 'orders'"),
     ],
 )
 def test_a_malformed_export_names_the_subsystem_field_rule_and_value(world, exports, message):
+    world.file("f.csv", "id\n1\n")
+    world.file("a/f.csv", "id\n1\n")
     world.returned("sales", {"exports": exports}, shard=2)
     with pytest.raises(BadExport, match=rf"^sales\[2\], {message}"):
         world.merge()

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from aggregator import json_array, limits, text
-from aggregator.errors import BadExport, TooMuchData
+from aggregator.errors import BadExport
 
 
 def test_values_stay_as_written(world):
@@ -59,7 +59,7 @@ def test_a_faulty_line_is_refused(world, line, message):
 
 
 def test_data_used_as_keys_is_refused(world):
-    with pytest.raises(TooMuchData, match="columns"):
+    with pytest.raises(BadExport, match="columns"):
         world.read("".join(f'{{"user-{n}": 1}}\n' for n in range(17_000)), "f.jsonl")
 
 

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 from botocore.exceptions import ClientError
 
-from aggregator import limits, survey
+from aggregator import limits
+from aggregator.copies import taking
 from aggregator.errors import BadExport, TooMuchData
 from aggregator.handler import handler
-from aggregator.objects import SMALL_BYTES
 from aggregator.uploads import PART_BYTES
 
 
@@ -76,9 +76,9 @@ def test_in_parquet_a_lacking_column_is_null_and_an_empty_table_has_its_columns(
     assert world.parquet(tables["empty"]).to_pydict() == {"_subsystem": [], "sku": [], "n": []}
 
 
-@pytest.mark.parametrize("kept_bytes", [survey.KEPT_BYTES, 0])
+@pytest.mark.parametrize("kept_bytes", [taking.KEPT_BYTES, 0])
 def test_rows_come_by_subsystem_shard_file_and_line(world, monkeypatch, kept_bytes):
-    monkeypatch.setattr(survey, "KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(taking, "KEPT_BYTES", kept_bytes)
     jobs = [(name, shard) for name in "ab" for shard in (0, 2, 9, 10, 11)]
     for name, shard in reversed(jobs):
         files = [
@@ -100,12 +100,13 @@ def test_a_retry_writes_the_same_output(world):
     assert (world.merge(), world.table()) == first
 
 
-def test_no_table_appears_until_the_last_bad_row_is_mended(world):
+def test_a_table_does_not_appear_until_its_last_bad_row_is_mended_and_holds_no_other(world):
     world.job("a", world.file("good.csv", "id\n1\n", table="first"))
     world.job("b", world.file("bad.csv", numbered(PART_BYTES + 1_000_000) + "1,2,3\n", table="second"))
-    with pytest.raises(BadExport, match=r"^b\[0\], .*bad.csv: line 9390 has 3 fields"):
-        world.merge()
-    assert world.traces() == []
+    manifest = world.manifest()
+    assert (list(manifest["tables"]), list(manifest["refused"])) == (["first"], ["second"])
+    assert manifest["refused"]["second"]["message"].startswith("b[0], s3://team/bad.csv: line 9390 has 3 fields")
+    assert world.traces() == ["tables/run-1/first.csv", "tables/run-1/first/part-00000.parquet"]
 
     world.file("bad.csv", "id\n2\n")
     assert list(world.merge()["tables"]) == ["first", "second"]
@@ -140,18 +141,6 @@ def test_an_unreadable_object_is_blamed_on_its_export_and_an_outage_is_not(world
         world.read("id\n1\n", "f.csv")
 
 
-def test_an_object_that_changes_between_the_passes_is_refused(world):
-    content = numbered(2 * SMALL_BYTES)
-
-    def swap_columns(**_):
-        world.file("f.csv", content.replace("id,text", "text,id"))
-
-    world.s3.meta.events.register("after-call.s3.CreateMultipartUpload", swap_columns)
-    with pytest.raises(BadExport, match=r"f\.csv: the object changed while it was being merged"):
-        world.read(content, "f.csv")
-    assert world.traces() == []
-
-
 def test_too_many_bytes_are_refused_before_any_file_is_parsed(world, monkeypatch):
     monkeypatch.setattr(limits, "INPUT_BYTES", 3_000_000)
     world.job("sales", world.file("a.csv", b"\xff" * 2_000_000), world.file("b.csv", b"\xff" * 1_000_001))
@@ -176,7 +165,7 @@ def test_the_merge_stops_itself_before_the_timeout(world):
     assert world.traces() == []
 
 
-@pytest.mark.parametrize("key", ["runs/run-1/jobs.json", "results/sales/0.json"])
+@pytest.mark.parametrize("key", ["runs/run-1/jobs.json", "results/run-0/sales/0.json"])
 def test_a_record_that_a_new_bucket_does_not_show_yet_is_read_again(world, key):
     world.returned("sales", {"exports": [world.file("f.csv", "id\n1\n")]}, inlined=False)
     misses = [ClientError({"Error": {"Code": "NoSuchKey"}}, "GetObject")] * 2

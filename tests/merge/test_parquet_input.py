@@ -9,9 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from aggregator.errors import BadExport
-from aggregator.limits import Deadline
 from aggregator.objects import SMALL_BYTES
-from aggregator.rows import Tally
 
 NOON = 1_775_044_800  # 2026-04-01T12:00:00Z
 
@@ -99,21 +97,6 @@ def test_a_large_row_group_is_fetched_a_piece_at_a_time(world, texts):
     world.s3.meta.events.register("after-call.s3.GetObject", lambda parsed, **_: sizes.append(parsed["ContentLength"]))
     assert world.cells(content, "f.parquet")[1:] == [[str(n), text] for n, text in enumerate(texts)]
     assert max(sizes) < len(content) / 4
-
-
-def test_a_file_that_changes_while_it_is_read_is_refused(world, texts):
-    file, reader = world.surveyed(parquet({"text": texts}), "f.parquet")
-
-    def overwritten_after_the_first(rows):
-        next(rows)
-        world.file("f.parquet", "other")
-        return list(rows)
-
-    with (
-        pytest.raises(BadExport, match="changed while"),
-        file.rows(world.s3, reader, Deadline(lambda: 900_000), Tally()) as rows,
-    ):
-        overwritten_after_the_first(rows)
 
 
 SOUND = parquet({"id": ["a" * 50]}, compression="none", write_page_checksum=True, write_statistics=False)

@@ -13,6 +13,7 @@ from botocore.exceptions import ClientError
 
 from aggregator import handler, limits
 from aggregator.aggregate import aggregate
+from aggregator.copies import transfers
 from aggregator.errors import BadExport, MergeInParts, PartFailed, TooMuchData
 from aggregator.limits import MIB, Deadline
 from aggregator.parts.joining import lay_out
@@ -50,11 +51,22 @@ def in_parts(world, threshold=240_000, times=1, before=lambda item: None):
                 continue
 
 
-def refusal(world, kind=BadExport, **options):
-    with pytest.raises(kind) as raised:
-        in_parts(world, **options)
+def assert_nothing_is_left(world):
     assert world.traces() == []
     assert "Versions" not in world.s3.list_object_versions(Bucket="recruitment", Prefix="merges/parts/pieces/")
+
+
+def refusal(world):
+    manifest = in_parts(world)
+    assert manifest["tables"] == {}
+    assert_nothing_is_left(world)
+    return manifest["refused"]["data"]["message"]
+
+
+def failure(world, kind, **options):
+    with pytest.raises(kind) as raised:
+        in_parts(world, **options)
+    assert_nothing_is_left(world)
     return str(raised.value) if kind is PartFailed else json.loads(str(raised.value))["message"]
 
 
@@ -161,7 +173,7 @@ def test_a_task_that_s3_keeps_failing_is_named_and_leaves_nothing(world, name, o
 
     world.s3.meta.events.register(f"before-parameter-build.s3.{operation}", fail)
     before = lambda item: setattr(state, "failing", (item["round"], item["number"]) == (name, 0))  # noqa: E731
-    message = refusal(world, PartFailed, before=before)
+    message = failure(world, PartFailed, before=before)
     assert ("tables/parts/data.csv" if name == "join" else "a[0], s3://team/f.csv") in message
     assert "InternalError" in message
 
@@ -169,7 +181,7 @@ def test_a_task_that_s3_keeps_failing_is_named_and_leaves_nothing(world, name, o
 def test_a_part_that_runs_out_of_time_says_so(world):
     world.job("a", world.file("f.csv", NOTES + NOTES[8:]))
     late = SimpleNamespace(get_remaining_time_in_millis=lambda: 1000)
-    message = refusal(world, TooMuchData, before=lambda item: (item["round"], item["number"]) == ("write", 1) and late)
+    message = failure(world, TooMuchData, before=lambda item: (item["round"], item["number"]) == ("write", 1) and late)
     assert message.startswith("Write part 1 of data, from a[0], s3://team/f.csv: The merge would outlast")
 
 
@@ -177,7 +189,45 @@ def test_only_a_file_that_cannot_be_cut_has_a_limit_of_its_own(world, monkeypatc
     monkeypatch.setattr(limits, "UNCUT_BYTES", 100_000)
     world.job("a", world.file("f.csv", NOTES))
     world.job("b", world.file("f.csv.gz", gzip.compress(NOTES.encode())))
-    assert refusal(world, TooMuchData).startswith("b[0], s3://team/f.csv.gz holds")
+    assert refusal(world).startswith("b[0], s3://team/f.csv.gz: it holds")
+
+
+@pytest.mark.parametrize("times", [1, 2], ids=["once", "every invocation twice"])
+def test_a_bad_table_holds_no_other_and_can_be_mended(world, monkeypatch, times):
+    monkeypatch.setattr(limits, "COLUMNS", 3)
+    world.job("a", world.file("row.csv", NOTES * 2, table="row"), world.file("f.csv", NOTES, table="sound"))
+    world.job("b", world.file("wide.jsonl", EVENTS, table="wide"), {"uri": "nowhere", "table": "entry"})
+    parts = in_parts(world, times=times)
+    assert (list(parts["tables"]), list(parts["refused"])) == (["sound"], ["entry", "row", "wide"])
+    assert all(key.startswith("tables/parts/sound") for key in world.traces())
+
+    world.file("row.csv", NOTES)
+    assert list(world.manifest()["tables"]) == ["row", "sound"]
+
+
+@pytest.mark.parametrize("times", [1, 2], ids=["once", "every invocation twice"])
+def test_what_is_too_much_to_copy_at_once_has_a_round_of_its_own(world, monkeypatch, times):
+    monkeypatch.setattr(limits, "COPY_BYTES", 4 * MIB)
+    monkeypatch.setattr(transfers, "STEP_BYTES", 5 * MIB)
+    content = b"id,text\n" + b"".join(b"%d,%s\n" % (n, b"x" * 1000) for n in range(11_000))
+    world.job("a", world.file("now.csv", content), world.file("later.csv", content, table="later"))
+    world.job("b", world.file("gone.csv", content[: 2 * MIB], table="gone"))
+    world.order = {"merge": ["data", "gone"]}
+    rounds = []
+
+    def before(item):
+        rounds.append(item["round"])
+        world.s3.delete_object(Bucket="team", Key="gone.csv")
+
+    parts = in_parts(world, threshold=100 * MIB, times=times, before=before)
+    assert (rounds.count("copy"), parts["tables"]["data"]["rows"]) == (5 * times, 11_000)
+    assert "--rerun b/0" in parts["refused"]["gone"]["message"]
+    assert "Uploads" not in world.s3.list_multipart_uploads(Bucket="recruitment")
+
+    world.deny("GetObject", "UploadPartCopy")
+    world.order = {"merge": ["later"]}
+    world.merge()
+    assert world.bytes("tables/run-1/later.csv") == world.bytes("tables/parts/data.csv")
 
 
 def test_a_run_without_exports_does_not_import_pyarrow(world):

@@ -3,7 +3,6 @@
 import gzip
 
 import pytest
-from botocore.exceptions import ClientError
 
 from aggregator import limits
 from aggregator.errors import BadExport, TooMuchData
@@ -96,18 +95,21 @@ def test_a_faulty_prefix_is_refused(world, files, message):
 
 
 def test_a_refused_listing_names_the_grant(world):
-    def deny(**_):
-        raise ClientError({"Error": {"Code": "AccessDenied"}, "ResponseMetadata": {"HTTPStatusCode": 403}}, "List")
-
-    world.s3.meta.events.register("before-parameter-build.s3.ListObjectsV2", deny)
+    world.deny("ListObjectsV2")
     with pytest.raises(BadExport, match=r"out/: .*s3:ListBucket.*aggregator-role-arn"):
         merged(world, {})
 
 
 def test_parts_count_as_files(world, monkeypatch):
     monkeypatch.setattr(limits, "FILES", 2)
-    with pytest.raises(TooMuchData, match="3 files"):
+    with pytest.raises(BadExport, match="out/: it has more parts than the 2 that"):
         merged(world, {f"{n}.csv": "id\n" for n in range(3)})
+    world.jobs = []
+    world.file("two/0.csv", "id\n")
+    world.file("two/1.csv", "id\n")
+    world.job("sales", {"uri": "s3://team/two/"}, world.file("f.csv", "id\n"))
+    with pytest.raises(TooMuchData, match="3 files"):
+        world.merge()
 
 
 def test_parts_whose_first_lines_differ_are_refused_unless_those_are_said_to_be_headers(world):

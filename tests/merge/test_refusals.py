@@ -1,11 +1,12 @@
 """What the recruiter is told when a merge is refused."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 
 from aggregator import limits
-from aggregator.errors import BadExport, TooMuchData
+from aggregator.errors import TooMuchData
 from aggregator.handler import handler
 from recruiter.contract import Failure
 from recruiter.contract.limits import MESSAGE_CHARS
@@ -13,11 +14,14 @@ from recruiter.contract.limits import MESSAGE_CHARS
 pytestmark = pytest.mark.filterwarnings("ignore:No application metrics")
 
 
-def refusal(world, kind):
-    with pytest.raises(kind) as raised:
-        handler(world.event(), SimpleNamespace(get_remaining_time_in_millis=lambda: 900_000))
-    failure = Failure.model_validate_json(str(raised.value))
-    assert failure.type == raised.type.__name__ == kind.__name__
+CONTEXT = SimpleNamespace(get_remaining_time_in_millis=lambda: 900_000)
+
+
+def refusal(world, table="data"):
+    assert handler(world.event(), CONTEXT) == {"manifest_uri": "s3://recruitment/tables/run-1/manifest.json"}
+    manifest = world.json("tables/run-1/manifest.json")
+    failure = Failure.model_validate(manifest["refused"][table])
+    assert (failure.type, table in manifest["tables"]) == ("BadExport", False)
     return failure
 
 
@@ -27,7 +31,7 @@ def test_bad_files_name_every_subsystem_however_long_the_message(world, count):
     world.job("good", world.file("good.csv", "id\n1\n"))
     for name in names:
         world.job(name, world.file(f"{name}.csv", "x,X\n"))
-    failure = refusal(world, BadExport)
+    failure = refusal(world)
     assert (failure.code, failure.subsystems) == ("BadFile", names)
     assert names[0] in failure.message
     assert len(failure.message) <= MESSAGE_CHARS
@@ -40,13 +44,42 @@ def test_bad_entries_of_every_kind_name_just_those_whose_worker_must_run_again(w
     world.job("c", good, good)
     world.returned("d", {"step": {"exports": [{"uri": "s3://team/lost.csv"}]}})
     world.job("file", world.file("bad.csv", "x,X\n"))
-    failure = refusal(world, BadExport)
+    failure = refusal(world)
     assert (failure.code, failure.subsystems) == ("BadEntry", ["a", "b", "c", "d"])
+    assert failure.message.startswith("5 exports are bad, from a, b, c, d, file. ")
+
+
+def test_a_bad_entry_holds_the_table_that_it_names_and_not_those_of_its_list(world):
+    good = world.file("good.csv", "id\n1\n", table="sound")
+    world.job("a", {"uri": "nowhere", "table": "ORDERS"}, good, {"uri": good["uri"], "table": 7})
+    world.returned("b", {"step": {"exports": [{"uri": "s3://team/lost.csv", "table": "Lost"}]}})
+    world.order = {"merge": ["Orders", "sound", "data", "lost"]}
+    manifest = world.manifest()
+    assert list(manifest["tables"]) == ["sound"]
+    assert {table: failure["subsystems"] for table, failure in manifest["refused"].items()} == {
+        "Orders": ["a"],
+        "data": ["a"],
+        "lost": ["b"],
+    }
+
+
+@pytest.mark.parametrize("widths", [[4], [3, 2]], ids=["in one file", "together"])
+def test_too_many_columns_hold_their_own_table(world, monkeypatch, widths):
+    monkeypatch.setattr(limits, "COLUMNS", 3)
+    for name, width in zip("ab", widths, strict=False):
+        record = {"id": 1} | {f"{name}{number}": 1 for number in range(1, width)}
+        world.job(name, world.file(f"{name}.jsonl", json.dumps(record)))
+    world.job("c", world.file("c.csv", "id\n1\n", table="sound"))
+    failure = refusal(world)
+    assert failure.message.startswith("a[0], s3://team/a.jsonl: with it, the table has 4 columns")
+    assert world.table("sound") == [["_subsystem", "id"], ["c", "1"]]
 
 
 def test_too_much_data_blames_nobody(world, monkeypatch):
     monkeypatch.setattr(limits, "INPUT_BYTES", 1)
     world.job("sales", world.file("f.csv", "id\n1\n"))
-    failure = refusal(world, TooMuchData)
+    with pytest.raises(TooMuchData) as raised:
+        handler(world.event(), CONTEXT)
+    failure = Failure.model_validate_json(str(raised.value))
     assert (failure.code, failure.subsystems) == ("TooMuchData", [])
     assert failure.message.startswith("The exports come to 5 bytes")

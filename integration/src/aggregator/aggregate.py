@@ -1,19 +1,21 @@
-"""One aggregation, from the list of jobs to the manifest. Repeating it writes the same objects again.
+"""One aggregation, from the list of jobs to the manifest. Repeating it writes the same tables again.
 
 Whatever needs pyarrow is imported where it is used, so that a run without exports does not wait for it.
 """
 
 import json
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from aggregator import limits
-from aggregator.contract import Job, Jobs, Manifest, MergedTable
+from aggregator.contract import Job, Manifest, MergedTable, Order
+from aggregator.copies import transfers
+from aggregator.copies.records import note_refusals
+from aggregator.copies.taking import take_copies
 from aggregator.errors import MergeInParts
 from aggregator.faults import Faults
 from aggregator.limits import Deadline
 from aggregator.objects import split_uri
 from aggregator.sources import Source, gather
-from aggregator.survey import measure
 from recruiter.contract import Aggregation, Model
 from recruiter.contract.exports import Listing, listings
 from recruiter.parallel import in_parallel
@@ -22,62 +24,94 @@ from recruiter.store.bucket import Store
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-Done = Literal["measure", "survey", "write", "join"]
+Done = Literal["measure", "copy", "survey", "write", "join"]
 
 
 class ToMerge(Model):
-    next: Literal["survey", "write", "join"]
+    next: Done
     items_key: str
     max_concurrency: int = limits.PARTS_AT_ONCE
 
 
 def aggregate(
     s3: "S3Client", run: Aggregation, deadline: Deadline, threshold: int = limits.THRESHOLD_BYTES
-) -> tuple[str, Manifest]:
-    """Returns the manifest's URI, and the manifest. With more text than the threshold, it raises `MergeInParts`."""
-    store, faults = Store(s3, run.bucket), Faults()
-    files = measure(s3, _sources(s3, run, deadline), deadline, faults)
-    if not files:
-        faults.refuse_if_any()
-        return _write_manifest(store, run, {})
-    if (size := sum(file.stored.text_size for file in files)) > threshold:
+) -> tuple[str, Manifest] | None:
+    """Returns the manifest's URI, and the manifest. With more text than the threshold, it raises `MergeInParts`.
+
+    After a stopped run it only copies the exports, and returns nothing.
+    """
+    store, faults, order = Store(s3, run.bucket), Faults(), _order(s3, run)
+    files, uncopied = take_copies(store, _sources(store, order, deadline, faults), order, deadline, faults)
+    size = sum(file.stored.text_size for file in files)
+    limits.require(size, limits.INPUT_BYTES, "bytes of text")
+    if run.status == "stopped":
+        transfers.copy(store, uncopied, deadline, faults)
+        return None
+    if sum(file.stored.size for file in uncopied) <= limits.COPY_BYTES:
+        lacking = transfers.copy(store, uncopied, deadline, faults)
+        files, uncopied = [file for file in files if file.stored.copy_uri not in lacking], []
+    if uncopied or size > threshold:
         from aggregator.parts.records import Scratch
         from aggregator.parts.rounds import hand_over
 
-        hand_over(Scratch(store, run.run_id), files, threshold, faults)
-        raise MergeInParts(f"This is no failure. The exports come to {size:,} bytes, so they are merged in parts.")
+        hand_over(Scratch(store, run.run_id), files, uncopied, threshold, faults)
+        raise MergeInParts("This is no failure. The exports are too large for one invocation, so they go in parts.")
+    if not files:
+        return _conclude(store, run, order, {}, faults)
 
     from aggregator.merge import Output, merge
 
-    return _write_manifest(store, run, merge(Output(store, run.run_id), files, deadline, faults))
+    return _conclude(store, run, order, merge(Output(store, run.run_id), files, deadline, faults), faults)
 
 
 def next_merge_round(
     s3: "S3Client", run: Aggregation, done: Done, deadline: Deadline
 ) -> ToMerge | tuple[str, Manifest]:
-    from aggregator.parts.records import RoundName, Scratch
+    from aggregator.parts.records import Scratch
     from aggregator.parts.rounds import commit, open_round
 
-    scratch = Scratch(Store(s3, run.bucket), run.run_id)
-    following: dict[Done, RoundName] = {"measure": "survey", "survey": "write", "write": "join"}
-    if name := following.get(done):
-        return ToMerge(next=name, items_key=open_round(scratch, name, deadline))
-    return _write_manifest(scratch.store, run, commit(scratch))
+    scratch, rounds = Scratch(Store(s3, run.bucket), run.run_id), get_args(Done)
+    for name in rounds[rounds.index(done) + 1 :]:
+        if items_key := open_round(scratch, name, deadline):
+            return ToMerge(next=name, items_key=items_key)
+    return _conclude(scratch.store, run, _order(s3, run), *commit(scratch))
 
 
-def _write_manifest(store: Store, run: Aggregation, tables: dict[str, MergedTable]) -> tuple[str, Manifest]:
-    key, manifest = f"tables/{run.run_id}/manifest.json", Manifest(**run.model_dump(), tables=tables)
-    store.overwrite(key, manifest)
+def _conclude(
+    store: Store, run: Aggregation, order: Order, merged: dict[str, MergedTable], faults: Faults
+) -> tuple[str, Manifest]:
+    told = Faults(fault for fault in faults.found if order.merges(fault.table))
+    note_refusals(store, {fault.mendable for fault in told.found if fault.mendable})
+    manifest = Manifest(
+        **run.model_dump(),
+        tables=dict(sorted((_unchanged(store, order) | merged).items())),
+        refused={table: refusal.failure for table, refusal in told.refusals().items()},
+    )
+    store.overwrite(key := f"tables/{run.run_id}/manifest.json", manifest)
     return store.uri(key), manifest
 
 
-def _sources(s3: "S3Client", run: Aggregation, deadline: Deadline) -> list[Source]:
+def _unchanged(store: Store, order: Order) -> dict[str, MergedTable]:
+    def tables_at(uri: str) -> dict[str, MergedTable]:
+        return {name.lower(): table for name, table in store.read(store.key(uri), Manifest).tables.items()}
+
+    uris = set(order.unchanged.values())
+    described = dict(zip(uris, in_parallel(tables_at, uris), strict=True))
+    return {name: described[uri][name.lower()] for name, uri in order.unchanged.items()}
+
+
+def _order(s3: "S3Client", run: Aggregation) -> Order:
+    order = Order.model_validate(_read_json(s3, run.jobs_uri))
+    return order.model_copy(update={"merge": []}) if run.status == "stopped" else order
+
+
+def _sources(store: Store, order: Order, deadline: Deadline, faults: Faults) -> list[Source]:
     def listed_by(job: Job) -> tuple[Job, list[Listing]]:
         deadline.check()
-        return job, list(listings(job.result if job.result_inlined else _read_json(s3, job.result_uri)))
+        return job, list(listings(job.result if job.result_inlined else _read_json(store.s3, job.result_uri)))
 
-    jobs = sorted(Jobs.model_validate(_read_json(s3, run.jobs_uri)).jobs, key=lambda job: (job.subsystem, job.shard))
-    return gather(in_parallel(listed_by, jobs), run.bucket)
+    jobs = sorted(order.jobs, key=lambda job: (job.subsystem, job.shard))
+    return gather(in_parallel(listed_by, jobs), order, store.bucket, faults)
 
 
 def _read_json(s3: "S3Client", uri: str) -> object:

@@ -30,7 +30,11 @@ class Columns:
             if position == len(self.names):
                 self.names.append(name.strip())
             positions.append(position)
-        limits.require(len(self.names), limits.COLUMNS, "columns or more in one table")
+        if len(self.names) > limits.COLUMNS:
+            raise BadExport(
+                f"with it, the table has {len(self.names):,} columns or more, and a table takes at most "
+                f"{limits.COLUMNS:,}. If data is used as names or keys, write it as values."
+            )
         return positions
 
 

@@ -1,12 +1,18 @@
 """What the aggregator reads and what it writes."""
 
 from datetime import date
+from shlex import quote
 from typing import Any
 
 from pydantic import AwareDatetime
 
-from recruiter.contract import Model, Record
+from recruiter.contract import Failure, Model, Record
 from recruiter.contract.job import job_name
+
+
+class Attempt(Model):
+    started_at: AwareDatetime
+    error: Any = None
 
 
 class Job(Model):
@@ -19,14 +25,44 @@ class Job(Model):
     result: Any = None
     result_inlined: bool = False
     result_uri: str
+    """It never changes, whereas `shard` may."""
+    first_started_at: AwareDatetime | None = None
+    started_at: AwareDatetime | None = None
+    ended_at: AwareDatetime | None = None
+    history: list[Attempt] = []
 
     @property
     def name(self) -> str:
         return job_name(self.subsystem, self.shard, self.shard_key)
 
+    @property
+    def rerun(self) -> str:
+        """The flag that redoes just this job."""
+        return f"--rerun {quote(f'{self.subsystem}/{self.shard if self.shard_key is None else self.shard_key}')}"
 
-class Jobs(Record):
+
+class Order(Record):
+    """What is at `jobs_uri`."""
+
     jobs: list[Job]
+    merge: list[str] | None = None
+    """If it is absent, every table is merged."""
+    unchanged: dict[str, str] = {}
+    """Each with the URI of the manifest that describes it."""
+
+    def merges(self, table: str) -> bool:
+        return self.merge is None or table in self.merge
+
+
+class CopyId(Model):
+    """One entry of one result, and which of its copies."""
+
+    result_uri: str
+    table: str
+    """In lower case."""
+    uri: str
+    mends: int = 0
+    """How often the export had been refused as bad before."""
 
 
 class Table(Model):
@@ -61,3 +97,5 @@ class Manifest(Record):
     started_at: AwareDatetime
     run_started_at: AwareDatetime
     tables: dict[str, MergedTable]
+    refused: dict[str, Failure] = {}
+    """The tables that were to be merged, and have a bad export."""

@@ -1,4 +1,4 @@
-"""The two ways in which a merge is refused. Each becomes `aggregate.error` in the report."""
+"""The ways in which a merge is refused. A bad export holds its own table, and the others end the whole merge."""
 
 from collections.abc import Iterable
 
@@ -27,7 +27,15 @@ class BadExport(MergeRefused):
         super().__init__(message, reason=reason, subsystems=subsystems)
 
 
-class Denied(BadExport):
+class Missing(BadExport):
+    """There is no file where the export says."""
+
+
+class Unfit(BadExport):
+    """Nothing is known to be wrong inside the file, so one that is written later does not count as a mend."""
+
+
+class Denied(Unfit):
     """S3 refused the aggregator. What to do about it depends on whose export it is."""
 
     def __init__(self, advice: str, denial: str) -> None:

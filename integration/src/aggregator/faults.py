@@ -1,13 +1,17 @@
-"""Lets a merge go on past a bad export, so that one refusal names them all."""
+"""Lets a merge go on past a bad export, so that it holds only its own table, whose refusal names them all."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, groupby, islice, zip_longest
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from aws_lambda_powertools import Logger
 
+from aggregator.contract import CopyId
 from aggregator.errors import BadExport
+from recruiter.contract import Model
 from recruiter.contract.errors import Reason
 
 logger = Logger()
@@ -17,19 +21,51 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Faults:
-    """Collects the first fault of each export, to refuse them all at once."""
+class Fault(Model):
+    message: str
+    reason: Reason
+    subsystem: str
+    table: str
+    file: str | None = None
+    """With which the message begins. Only the first fault of each is told."""
+    mendable: CopyId | None = None
+    """The copy that is bad, if a file that is written later may take its place."""
+    missing: bool = False
 
-    def __init__(self, found: Iterable[BadExport] = ()) -> None:
+    @property
+    def error(self) -> BadExport:
+        return BadExport(self.message, reason=self.reason, subsystems=[self.subsystem])
+
+    def further_down(self, lines: int) -> Self:
+        """A span's reader counts lines as if the span followed the head. Its message begins with that number."""
+        place = re.escape(f"{self.file}: line ")
+        return self.changed(
+            message=re.sub(rf"^({place})(\d+)", lambda at: f"{at[1]}{int(at[2]) + lines}", self.message)
+        )
+
+
+class Blamed(BadExport):
+    """A bad export whose job and table are known."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message, reason=fault.reason, subsystems=[fault.subsystem])
+        self.fault = fault
+
+
+class Faults:
+    def __init__(self, found: Iterable[Fault] = ()) -> None:
         self.found = list(found)
+
+    @property
+    def tables(self) -> set[str]:
+        return {fault.table for fault in self.found}
 
     @contextmanager
     def noted(self) -> Iterator[None]:
         try:
             yield
-        except BadExport as error:
-            # Not the error itself, whose traceback would keep its file in memory.
-            self.found.append(BadExport(str(error), reason=error.reason, subsystems=error.subsystems))
+        except Blamed as error:
+            self.found.append(error.fault)
 
     def or_none(self, function: Callable[[Item], Result]) -> Callable[[Item], Result | None]:
         def attempt(item: Item) -> Result | None:
@@ -39,20 +75,33 @@ class Faults:
 
         return attempt
 
-    def refuse_if_any(self) -> None:
-        """The report clips a long message, so it names every subsystem first, and then one fault of each."""
-        faults = sorted(self.found, key=lambda fault: (fault.subsystems, str(fault)))
-        if not faults:
-            return
-        if len(faults) == 1:
-            raise faults[0]
-        logger.error("Bad exports", faults=[str(fault) for fault in faults[:_LOGGED]])
-        subsystems = sorted({name for fault in faults for name in fault.subsystems})
-        by_subsystem = [list(own) for _, own in groupby(faults, key=lambda fault: fault.subsystems)]
-        in_turns = filter(None, chain.from_iterable(zip_longest(*by_subsystem)))
-        heading = (
-            f"{len(faults)} exports are bad, from {', '.join(subsystems)}. The aggregator's log has up to {_LOGGED}:"
-        )
-        lines = [heading, *map(str, islice(in_turns, _SHOWN))]
-        reason = Reason.BAD_ENTRY if any(fault.reason is Reason.BAD_ENTRY for fault in faults) else Reason.BAD_FILE
-        raise BadExport("\n".join(lines), reason=reason, subsystems=subsystems)
+    def refusals(self) -> dict[str, BadExport]:
+        """One for each table."""
+        by_table: dict[str, dict[str, Fault]] = defaultdict(dict)
+        for fault in self.found:
+            by_table[fault.table].setdefault(fault.file or fault.message, fault)
+        return {table: _refusal(table, own.values()) for table, own in sorted(by_table.items())}
+
+
+def or_fault(function: Callable[..., Result], *arguments: object) -> Result | Fault:
+    try:
+        return function(*arguments)
+    except Blamed as error:
+        return error.fault
+
+
+def _refusal(table: str, found: Iterable[Fault]) -> BadExport:
+    """The report clips a long message, so it names every subsystem first, and then one fault of each."""
+    faults = sorted(found, key=lambda fault: (fault.subsystem, fault.message))
+    if len(faults) == 1:
+        return faults[0].error
+    logger.error("Bad exports", table=table, faults=[fault.message for fault in faults[:_LOGGED]])
+    by_subsystem = {name: list(own) for name, own in groupby(faults, key=lambda fault: fault.subsystem)}
+    in_turns = filter(None, chain.from_iterable(zip_longest(*by_subsystem.values())))
+    heading = (
+        f"{len(faults)} exports are bad, from {', '.join(by_subsystem)}. The aggregator's log has up to {_LOGGED}:"
+    )
+    message = "\n".join([heading, *(fault.message for fault in islice(in_turns, _SHOWN))])
+    if to_rerun := [fault.subsystem for fault in faults if fault.reason is Reason.BAD_ENTRY]:
+        return BadExport(message, reason=Reason.BAD_ENTRY, subsystems=to_rerun)
+    return BadExport(message, subsystems=by_subsystem)

@@ -37,8 +37,7 @@ class File:
         return [*reader.columns, *self.constants]
 
     def prefetched(self, s3: "S3Client") -> Self:
-        with self.source.blamed():
-            return replace(self, stored=self.stored.prefetched(s3))
+        return replace(self, stored=self.stored.prefetched(s3))
 
     @contextmanager
     def lines(self, s3: "S3Client", deadline: Deadline, *, whole: bool = True) -> Iterator[Iterator[str]]:

@@ -60,12 +60,14 @@ def _serve(event: dict[str, Any], deadline: Deadline) -> dict[str, Any]:
             return reply.model_dump() if isinstance(reply, ToMerge) else _merged(*reply) | {"next": "report"}
         case _:
             threshold = int(os.environ.get("RECRUIT_MERGE_THRESHOLD_MB", 0)) * MB or THRESHOLD_BYTES
-            return _merged(*aggregate(s3_client(), parse(event, Aggregation), deadline, threshold))
+            merged = aggregate(s3_client(), parse(event, Aggregation), deadline, threshold)
+            return _merged(*merged) if merged else {}
 
 
 def _merged(uri: str, manifest: Manifest) -> dict[str, str]:
-    rows = {name: table.rows for name, table in manifest.tables.items()}
-    logger.info("Merged the exports", rows=rows, manifest_uri=uri)
+    folder = uri.removesuffix("manifest.json")  # An unchanged table is in an earlier run's.
+    rows = {name: table.rows for name, table in manifest.tables.items() if table.uri.startswith(folder)}
+    logger.info("Merged the exports", rows=rows, refused=list(manifest.refused), manifest_uri=uri)
     metrics.add_metric("RowsMerged", MetricUnit.Count, sum(rows.values()))
     metrics.flush_metrics()
     return {"manifest_uri": uri}

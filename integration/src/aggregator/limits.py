@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from aggregator.errors import TooMuchData
+from recruiter.parallel import THREADS
 
 MB = 1_000_000
 MIB = 1024 * 1024
@@ -15,11 +16,13 @@ TABLES = 500
 COLUMNS = 16_384  # as many as a spreadsheet has
 VALUE_CHARS = 16 * MIB
 LINE_BYTES = 64 * MIB
+AHEAD = THREADS  # files, each of which may be held whole while it waits its turn
 
 THRESHOLD_BYTES = 1_000 * MB  # More is merged in parts, each a quarter of this.
 PARTS = 4_000  # Beyond about this many, parts grow instead.
 PARTS_AT_ONCE = 100
 REQUEST_BYTES = 50_000  # what a file adds to its part, however small it is
+COPY_BYTES = 20_000 * MB  # that one invocation has S3 copy. More is copied in a round of its own.
 
 WIND_DOWN_SECONDS = 60  # kept back to publish the tables, or to abort their uploads
 

@@ -4,20 +4,18 @@ A table's header needs every file's columns, so the copy is a second pass.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from aggregator.columns import ORIGIN, Columns
 from aggregator.contract import MergedTable, SourceRows
-from aggregator.errors import BadExport
 from aggregator.fast.reading import learn_columns, read_batches
 from aggregator.faults import Faults
 from aggregator.files import File, Member
-from aggregator.limits import Deadline
+from aggregator.limits import AHEAD, Deadline
 from aggregator.rows import Tally
-from aggregator.survey import AHEAD, compare
+from aggregator.survey import columns_by_table, compare
 from aggregator.table import TableWriter
-from aggregator.uploads import Pending, complete, uploading
+from aggregator.uploads import Pending, abort, complete, uploading
 from recruiter.parallel import in_parallel
 from recruiter.store.bucket import Store
 
@@ -46,39 +44,34 @@ class Output:
 
 
 def merge(output: Output, files: Sequence[File], deadline: Deadline, faults: Faults) -> dict[str, MergedTable]:
-    """In one invocation."""
+    """In one invocation. A table with a fault is still read to its end, so that its refusal names them all."""
     store = output.store
     members = in_parallel(faults.or_none(lambda file: learn_columns(store.s3, file, deadline)), files, AHEAD)
+    by_table = compare(filter(None, members), faults)
     tables: dict[str, MergedTable] = {}
     finished: list[Pending] = []
+    refused: list[Pending] = []
     with uploading(store, deadline) as start:
-        for name, own in sorted(compare(filter(None, members), faults).items()):
-            columns = columns_of(own)
+        for name, columns in columns_by_table(by_table, faults).items():
             csv, parquet = start(output.csv_key(name)), start(output.parquet_key(name, 0))
             with TableWriter(csv, parquet, Columns(columns)) as writer:
                 writer.write_header()
                 counts = []
-                for member in fetched_ahead(store, own):
+                for member in fetched_ahead(store, by_table[name]):
                     with faults.noted():
                         counts.append(copy_rows(store, member, writer, deadline))
-            finished += csv.finish(), parquet.finish()
-            tables[name] = output.described(name, columns, 1, counts)
-        faults.refuse_if_any()
+            if name in faults.tables:
+                refused += csv.finish(), parquet.finish()
+            else:
+                finished += csv.finish(), parquet.finish()
+                tables[name] = output.described(name, columns, 1, counts)
+        abort(store, refused)
         complete(store, finished)
     return tables
 
 
-def columns_of(members: Iterable[Member]) -> list[str]:
-    return Columns(name for file, reader in members for name in file.columns(reader)).names
-
-
 def fetched_ahead(store: Store, members: Iterable[Member]) -> Iterator[Member]:
-    def fetch(member: Member) -> Member:
-        with suppress(BadExport):  # It will be met again, in its turn.
-            return member[0].prefetched(store.s3), member[1]
-        return member
-
-    return in_parallel(fetch, members, AHEAD)
+    return in_parallel(lambda member: (member[0].prefetched(store.s3), member[1]), members, AHEAD)
 
 
 def copy_rows(store: Store, member: Member, writer: TableWriter, deadline: Deadline) -> SourceRows:

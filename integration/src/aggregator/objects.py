@@ -1,18 +1,17 @@
-"""Reads exported objects. Every read is pinned to the ETag of the first, so a file cannot change under the merge."""
+"""Reads an exported object from Recruit's copy of it, which never changes."""
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO, TYPE_CHECKING, Annotated, Self
 
 import smart_open.s3
-from botocore.exceptions import ClientError
 from pydantic import Field
 
-from aggregator.errors import BadExport, Denied
 from aggregator.limits import MIB
-from aggregator.text import estimate_size
+from recruiter.store.bucket import retried
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -20,16 +19,6 @@ if TYPE_CHECKING:
 
 SMALL_BYTES = MIB  # fetched whole and ahead of need; anything larger is streamed
 _RANGE_BYTES = 256 * 1024
-
-_ROLE = "the role in /recruit/<recruiter>/aggregator-role-arn"
-_MAY_NOT_READ = (
-    "the object is missing, or the aggregator may not read it. Check the key, and that the bucket's policy grants "
-    f"s3:GetObject to {_ROLE}, then resume."
-)
-_MAY_NOT_LIST = (
-    "the aggregator may not list this prefix. In the bucket's policy, grant s3:ListBucket on the bucket itself to "
-    f"{_ROLE}, then resume."
-)
 
 
 def split_uri(uri: str) -> tuple[str, str]:
@@ -41,56 +30,52 @@ def split_uri(uri: str) -> tuple[str, str]:
 @dataclass(frozen=True)
 class S3Object:
     uri: str
+    """Of the team's own object, as is the ETag."""
     etag: str
     size: int
     text_size: int
     content: Annotated[bytes | None, Field(exclude=True)] = None
+    copy_uri: str = ""
+    offset: int = 0
+    """Small objects share a bundle."""
 
     @property
     def starts_mid_file(self) -> bool:
         """If so, what looks like a byte order mark at its start is part of a value."""
         return False
 
-    @classmethod
-    def find(cls, s3: "S3Client", uri: str) -> Self:
-        """One request gives the size, the ETag and, of a small object, the content."""
-        bucket, key = split_uri(uri)
-        with _explained():
-            try:
-                response = s3.get_object(Bucket=bucket, Key=key, Range=f"bytes=0-{SMALL_BYTES - 1}")
-            except ClientError as error:
-                if error.response["Error"]["Code"] != "InvalidRange":
-                    raise
-                response = s3.get_object(Bucket=bucket, Key=key)  # an empty object has no range
-        start = response["Body"].read()
-        size = int(response["ContentRange"].rpartition("/")[2]) if "ContentRange" in response else len(start)
-        return cls(uri, response["ETag"], size, estimate_size(start, size), start if len(start) == size else None)
+    @property
+    def is_small(self) -> bool:
+        return self.size <= SMALL_BYTES
 
     def forgotten(self) -> Self:
-        return replace(self, content=None) if self.size else self
+        return replace(self, content=None)
 
     def prefetched(self, s3: "S3Client") -> Self:
-        if self.content is not None or self.size > SMALL_BYTES:
+        if self.content is not None or not self.is_small:
             return self
-        with self.open(s3) as stream:
-            return replace(self, content=stream.read())
+        return replace(self, content=self.read(s3, 0, self.size))
+
+    def read(self, s3: "S3Client", start: int, stop: int) -> bytes:
+        if start >= stop:
+            return b""
+        bucket, key = split_uri(self.copy_uri)
+        span = f"bytes={self.offset + start}-{self.offset + stop - 1}"
+        return retried(partial(s3.get_object, Bucket=bucket, Key=key, Range=span), on={"NoSuchKey"})["Body"].read()
 
     @contextmanager
     def open(self, s3: "S3Client") -> Iterator[IO[bytes]]:
-        if self.content is not None or not self.size:
-            yield io.BytesIO(self.content or b"")
+        if (whole := self.prefetched(s3).content) is not None:
+            yield io.BytesIO(whole)
             return
-        pinned = {"S3.Client.get_object": {"IfMatch": self.etag}}
         # smart_open picks up a broken connection where it stopped.
-        with _explained(), smart_open.s3.Reader(*split_uri(self.uri), client=s3, client_kwargs=pinned) as stream:
+        with smart_open.s3.Reader(*split_uri(self.copy_uri), client=s3) as stream:
             yield stream
 
-    @contextmanager
-    def open_seekable(self, s3: "S3Client") -> Iterator[IO[bytes]]:
+    def open_seekable(self, s3: "S3Client") -> IO[bytes]:
         """For a reader that jumps about, and would abandon a stream at every jump."""
         whole = self.prefetched(s3).content
-        with _explained():
-            yield io.BufferedReader(_Ranges(s3, self), _RANGE_BYTES) if whole is None else io.BytesIO(whole)
+        return io.BufferedReader(_Ranges(s3, self), _RANGE_BYTES) if whole is None else io.BytesIO(whole)
 
 
 class _Ranges(io.RawIOBase):
@@ -112,48 +97,7 @@ class _Ranges(io.RawIOBase):
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         view = memoryview(buffer)
-        start, end = self._position, min(self._position + len(view), self._stored.size)
-        if start >= end:
-            return 0
-        bucket, key = split_uri(self._stored.uri)
-        response = self._s3.get_object(
-            Bucket=bucket, Key=key, Range=f"bytes={start}-{end - 1}", IfMatch=self._stored.etag
-        )
-        view[: end - start] = response["Body"].read()
-        self._position = end
-        return end - start
-
-
-def list_sizes(s3: "S3Client", uri: str) -> Iterator[tuple[str, int]]:
-    """Each object under a prefix, in the order of their keys: the rest of its key, and its size."""
-    bucket, prefix = split_uri(uri)
-    with _explained(_MAY_NOT_LIST):
-        for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
-            yield from ((each["Key"].removeprefix(prefix), each["Size"]) for each in page.get("Contents", []))
-
-
-@contextmanager
-def _explained(denied: str = _MAY_NOT_READ) -> Iterator[None]:
-    """Turn S3's refusals into advice. An outage is not the export's fault, and passes through."""
-    try:
-        yield
-    except (ClientError, OSError) as error:
-        cause = getattr(error, "backend_error", error)  # smart_open wraps botocore's errors
-        if not isinstance(cause, ClientError):
-            raise
-        code = cause.response["Error"]["Code"]
-        match cause.response["ResponseMetadata"]["HTTPStatusCode"]:
-            case 404:
-                advice = (
-                    "there is no such object. Check the bucket and the key; a prefix ends in /. "
-                    "Put the file there, then resume."
-                )
-            case 412:
-                advice = "the object changed while it was being merged. Resume once nothing writes to it."
-            case 403 if code == "AccessDenied":
-                raise Denied(denied, cause.response["Error"].get("Message", "")) from error
-            case 301 | 400 | 403:
-                advice = f"S3 will not serve it: {cause.response['Error']['Message']}. Make it readable, then resume."
-            case _:
-                raise
-        raise BadExport(f"{advice} ({code})") from error
+        data = self._stored.read(self._s3, self._position, min(self._position + len(view), self._stored.size))
+        view[: len(data)] = data
+        self._position += len(data)
+        return len(data)

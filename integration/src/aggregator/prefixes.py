@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -9,9 +10,9 @@ from pydantic import ValidationError
 
 from aggregator import limits
 from aggregator.columns import check_names
-from aggregator.errors import BadExport, excerpt
+from aggregator.copies import originals, timing
+from aggregator.errors import BadExport, Missing, excerpt
 from aggregator.exports import Export
-from aggregator.objects import list_sizes
 from aggregator.sources import Source
 
 if TYPE_CHECKING:
@@ -38,28 +39,32 @@ def expand(s3: "S3Client", source: Source, deadline: limits.Deadline) -> list[So
     """A prefix's parts. One that holds only markers and empty parts stands for itself, as a source of no rows."""
     if not source.export.is_prefix:
         return [source]
-    parts: list[str] = []
-    others: list[str] = []
+    parts: dict[str, datetime] = {}
+    others: dict[str, datetime] = {}
     with source.blamed():
-        for name, size in list_sizes(s3, source.export.uri):
+        for entry in originals.listing(s3, source.export.uri):
             deadline.check()
+            name = entry.key
             if log := _TABLE_LOG.search(name):
                 raise BadExport(
                     f"{excerpt(log[2])} makes this a Delta, Hudi or Iceberg table, whose files include rows that were "
                     "since replaced. Write its current rows to another prefix, and list that."
                 )
-            if size and name and not _NOT_A_PART.search(name):
-                parts.append(name)
-                limits.require(len(parts), limits.FILES, "files or more")
+            if entry.size and name and not _NOT_A_PART.search(name):
+                parts[name] = entry.written_at
             else:
-                others.append(name)
+                others[name] = entry.written_at
+            if len(parts) > limits.FILES:
+                raise BadExport(f"it has more parts than the {limits.FILES:,} that one merge takes. Write larger ones.")
         if not parts and not others:
-            raise BadExport("there is nothing under this prefix. Check it, or put the files there, then resume.")
+            raise Missing("there is nothing under this prefix. Check it, or put the files there, then resume.")
         if not parts and any(_UNCOMMITTED.search(name) for name in others):
             raise BadExport("its only files are under _temporary/. Resume once the job that writes them has finished.")
+        timing.check_not_late(source, max((parts or others).values()))
+        timing.check_no_leftovers(source.job, parts)
         if source.export.dialect == "dynamodb":
-            _check_one_whole_export([source.export.uri + name for name in parts], others)
-        return [_part(source, name) for name in parts] or [source]
+            _check_one_whole_export([source.export.uri + name for name in parts], list(others))
+        return [part_at(source, source.export.uri + name) for name in parts] or [source]
 
 
 def folder_columns(source: Source) -> dict[str, str | None]:
@@ -74,14 +79,16 @@ def folder_columns(source: Source) -> dict[str, str | None]:
     return {name: None if value == _NULL_FOLDER else value for name, value in pairs}
 
 
-def _part(source: Source, name: str) -> Source:
+def part_at(source: Source, uri: str) -> Source:
+    """An export that is not a prefix is its own only part."""
     prefix = source.export.uri
+    if uri == prefix:
+        return source
     try:
-        return replace(
-            source, export=Export.model_validate(source.export.model_dump() | {"uri": prefix + name}), prefix=prefix
-        )
+        return replace(source, export=Export.model_validate(source.export.model_dump() | {"uri": uri}), prefix=prefix)
     except ValidationError as error:
         rule = error.errors()[0]["msg"].removeprefix("Value error, ")
+        name = uri.removeprefix(prefix)
         raise BadExport(f"its part {excerpt(name)}: {rule}. If that is not data, move it away.") from error
 
 

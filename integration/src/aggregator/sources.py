@@ -6,19 +6,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from aggregator import grants, limits
-from aggregator.contract import Job
-from aggregator.errors import BadExport, Denied, excerpt
+from aggregator.contract import CopyId, Job, Order
+from aggregator.errors import BadExport, Denied, Missing, Unfit, excerpt
 from aggregator.exports import Export
-from aggregator.faults import Faults
+from aggregator.faults import Blamed, Fault, Faults
 from recruiter.contract.errors import Reason
-from recruiter.contract.exports import Listing
+from recruiter.contract.exports import Listing, table_of
 from recruiter.contract.limits import clip
 from recruiter.recruiting.accounts import Trust
-
-_EXPORTS = TypeAdapter(list[Export])
 
 
 @dataclass(frozen=True)
@@ -27,10 +25,21 @@ class Source:
 
     job: Job
     export: Export
+    """Its `table` is spelt as the merged table's name."""
     path: str
     """Of its list, in the job's result."""
     prefix: str | None = None
     """What the worker listed, if this is one of its parts."""
+    mends: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.job.name}, {self.export.uri}"
+
+    @property
+    def copy_id(self) -> CopyId:
+        listed = self.prefix or self.export.uri
+        return CopyId(result_uri=self.job.result_uri, table=self.export.table.lower(), uri=listed, mends=self.mends)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -38,57 +47,91 @@ class Source:
         try:
             yield
         except BadExport as error:
-            why = str(error)
-            if isinstance(error, Denied):
-                trust = Trust.parse(os.environ.get("RECRUIT_TRUST", ""))
-                why = f"{grants.explain(why, error.denial, self.job.account, trust)} (AccessDenied)"
-            raise BadExport(f"{self.job.name}, {self.export.uri}: {why}", subsystems=[self.job.subsystem]) from error
+            fault = Fault(
+                message=f"{self.name}: {self._advice(error)}",
+                reason=error.reason,
+                subsystem=self.job.subsystem,
+                table=self.export.table,
+                file=self.name,
+                mendable=None if isinstance(error, Unfit) else self.copy_id,
+                missing=isinstance(error, Missing),
+            )
+            raise Blamed(fault) from error
 
-    def refused(self, why: str) -> BadExport:
-        return _bad_entry(self.job, self.export.uri, why)
+    def _advice(self, error: BadExport) -> str:
+        if isinstance(error, Denied):
+            trust = Trust.parse(os.environ.get("RECRUIT_TRUST", ""))
+            return f"{grants.explain(str(error), error.denial, self.job.account, trust)} (AccessDenied)"
+        if isinstance(error, Missing):
+            return f"{error} If it is gone for good, run the job again with {self.job.rerun}."
+        return str(error)
+
+    def refused(self, why: str) -> Blamed:
+        return _bad_entry(self.job, self.export.table, self.export.uri, why)
 
 
-def gather(found: Iterable[tuple[Job, list[Listing]]], recruitment_bucket: str) -> list[Source]:
-    """Refuses every bad entry at once, and before any file is read, so all whom it names have a worker to mend."""
-    faults = Faults()
+class _Spellings:
+    """A table's name is the same in any letter case, and the first spelling stands."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._first = {name.lower(): name for name in names}
+
+    def of(self, entry: object) -> str:
+        name = table_of(entry)
+        return self._first.setdefault(name.lower(), name)
+
+
+def gather(found: Iterable[tuple[Job, list[Listing]]], order: Order, bucket: str, faults: Faults) -> list[Source]:
+    """The sound entries, of every table."""
+    spellings = _Spellings(order.merge or ())
     sources: list[Source] = []
     strays: list[tuple[Job, Listing]] = []
     declared: set[str] = set()
     for whole, listings in found:
-        job = whole.model_copy(update={"result": None, "result_inlined": False})  # each of its files carries a copy
+        # Each of its files carries a copy.
+        job = whole.model_copy(update={"result": None, "result_inlined": False, "history": whole.history[-1:]})
         for listing in listings:
             if listing.declared:
                 declared.update(listing.uris)
-                with faults.noted():
-                    sources += _sources(job, listing)
+                for index, entry in enumerate(listing.entries):
+                    with faults.noted():
+                        sources.append(_source(job, listing, index, spellings.of(entry)))
             else:
                 strays.append((job, listing))
-        limits.require(len(sources), limits.FILES, "files or more")
     for job, listing in strays:
-        with faults.noted():
-            _check_not_lost(job, listing, declared)
-    _check_together(sources, recruitment_bucket, faults)
-    faults.refuse_if_any()
-    return sources
+        for entry in listing.entries:
+            with faults.noted():
+                _check_not_lost(job, Listing(listing.path, entry, False), declared, spellings)
+    to_merge = [source.export.table for source in sources if order.merges(source.export.table)]
+    limits.require(len(to_merge), limits.FILES, "files or more")
+    limits.require(len(set(to_merge)), limits.TABLES, "tables or more")
+    return _sound_together(sources, bucket, faults)
 
 
-def _sources(job: Job, listing: Listing) -> list[Source]:
+def _source(job: Job, listing: Listing, index: int, table: str) -> Source:
+    if not isinstance(listing.value, list):
+        why = f"Input should be a valid list; got {excerpt(listing.value)}"
+        raise _bad_entry(job, table, clip(listing.path, 200), why)
     try:
-        return [Source(job, export, listing.path) for export in _EXPORTS.validate_python(listing.value)]
+        export = Export.model_validate(listing.value[index])
     except ValidationError as error:
         first = error.errors()[0]
-        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
+        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in (index, *first["loc"]))
         rule = {
             "extra_forbidden": f"is not one of {', '.join(Export.model_fields)}",
             "model_type": 'must be an object, as {"uri": "s3://…"}',
         }.get(first["type"], first["msg"].removeprefix("Value error, "))
-        raise _bad_entry(job, clip(listing.path + field, 200), f"{rule}; got {excerpt(first['input'])}") from error
+        why = f"{rule}; got {excerpt(first['input'])}"
+        raise _bad_entry(job, table, clip(listing.path + field, 200), why) from error
+    return Source(job, export if export.table == table else export.model_copy(update={"table": table}), listing.path)
 
 
-def _check_not_lost(job: Job, stray: Listing, declared: set[str]) -> None:
+def _check_not_lost(job: Job, stray: Listing, declared: set[str], spellings: _Spellings) -> None:
+    """Of one entry."""
     if lost := [uri for uri in stray.uris if uri not in declared]:
         raise _bad_entry(
             job,
+            spellings.of(stray.value),
             clip(stray.path, 200),
             f"lists {excerpt(lost[0])}, which would be left out of the merge. Return it in `exports` at the top of the "
             "result: in a state machine, select it with the last state's `OutputPath` or `Output`. If it is not to be "
@@ -96,47 +139,41 @@ def _check_not_lost(job: Job, stray: Listing, declared: set[str]) -> None:
         )
 
 
-def _check_together(sources: list[Source], recruitment_bucket: str, faults: Faults) -> None:
+def _sound_together(sources: list[Source], recruitment_bucket: str, faults: Faults) -> list[Source]:
     """Apply the rules that no single entry can."""
-    tables: dict[str, Source] = {}
-    files: dict[tuple[str, str], dict[str, Source]] = defaultdict(dict)
+    listers: dict[tuple[str, str], dict[str, Source]] = defaultdict(dict)
     for source in sources:
-        uri, table = source.export.uri, source.export.table
-        with faults.noted():
-            if uri.startswith(f"s3://{recruitment_bucket}/"):
-                raise source.refused("`uri` may not point into the recruitment bucket; use your own")
-            if (first := tables.setdefault(table.lower(), source)).export.table != table:
-                raise source.refused(
-                    f"`table` {table!r} differs only by case from {first.job.subsystem}'s {first.export.table!r}; "
-                    "spell them alike"
-                )
-            if (first := files[table, uri].setdefault(source.job.subsystem, source)) is not source:
-                raise _twice(source, first, "list each file once, and give each shard its own key")
-        limits.require(len(tables), limits.TABLES, "tables or more")
-    for source in sources:
-        with faults.noted():
-            for prefix in _prefixes_of(source.export.uri):
-                if outer := files.get((source.export.table, prefix), {}).get(source.job.subsystem):
-                    raise _twice(source, outer, f"it lies under {excerpt(prefix)}, so list one or the other")
-    for listers in files.values():
-        first, *others = sorted(listers.values(), key=lambda source: source.path != "exports")
-        for source in others:
-            with faults.noted():
-                if source.path != "exports":  # Such as an array of earlier results, handed on.
-                    raise _twice(source, first, f"leave {clip(source.path, 200)} out of the result")
+        listers[source.export.table, source.export.uri].setdefault(source.job.subsystem, source)
+
+    def checked(source: Source) -> Source:
+        uri, table, subsystem = source.export.uri, source.export.table, source.job.subsystem
+        if uri.startswith(f"s3://{recruitment_bucket}/"):
+            raise source.refused("`uri` may not point into the recruitment bucket; use your own")
+        if (first := listers[table, uri][subsystem]) is not source:
+            raise _twice(source, first, "list each file once, and give each shard its own key")
+        for prefix in _prefixes_of(uri):
+            if outer := listers.get((table, prefix), {}).get(subsystem):
+                raise _twice(source, outer, f"it lies under {excerpt(prefix)}, so list one or the other")
+        if source.path != "exports":  # Such as an array of earlier results, handed on.
+            first = min(listers[table, uri].values(), key=lambda each: each.path != "exports")
+            if first is not source:
+                raise _twice(source, first, f"leave {clip(source.path, 200)} out of the result")
+        return source
+
+    return list(filter(None, map(faults.or_none(checked), sources)))
 
 
 def _prefixes_of(uri: str) -> list[str]:
     return [uri[: index + 1] for index, char in enumerate(uri[:-1]) if char == "/"]
 
 
-def _twice(source: Source, first: Source, cure: str) -> BadExport:
+def _twice(source: Source, first: Source, cure: str) -> Blamed:
     table = source.export.table
     return source.refused(
         f"{first.job.name} already lists this `uri` for table {table!r}, so its rows would count twice; {cure}"
     )
 
 
-def _bad_entry(job: Job, where: str, why: str) -> BadExport:
+def _bad_entry(job: Job, table: str, where: str, why: str) -> Blamed:
     message = f"{job.name}, {where}: {why}. Mend the worker, then resume with `rerun` naming this subsystem."
-    return BadExport(message, reason=Reason.BAD_ENTRY, subsystems=[job.subsystem])
+    return Blamed(Fault(message=message, reason=Reason.BAD_ENTRY, subsystem=job.subsystem, table=table))

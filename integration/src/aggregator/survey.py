@@ -1,13 +1,12 @@
-"""The first pass of a merge: find and measure every file, learn its columns, and compare it with its table's others."""
+"""The first pass of a merge: learn each file's columns, and compare it with its table's others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from aggregator import limits
-from aggregator.columns import identity_of
+from aggregator.columns import Columns, identity_of
 from aggregator.delimited import Delimited
 from aggregator.dynamodb import DynamoDbItems
 from aggregator.errors import BadExport, excerpt
@@ -16,40 +15,11 @@ from aggregator.files import File, Member, Reader
 from aggregator.json_array import JsonArray
 from aggregator.jsonl import JsonLines
 from aggregator.limits import Deadline
-from aggregator.objects import S3Object
 from aggregator.parquet_input import Parquet
-from aggregator.prefixes import expand, folder_columns
 from aggregator.rows import Empty
-from aggregator.sources import Source
-from recruiter.parallel import THREADS, in_parallel
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
-
-KEPT_BYTES = 32 * limits.MIB  # of small files, so that each is fetched once
-AHEAD = THREADS  # files, each of which may be held whole while it waits its turn
-
-
-def measure(s3: "S3Client", sources: Sequence[Source], deadline: Deadline, faults: Faults) -> list[File]:
-    """Every file that can be found, with each prefix's parts in its place."""
-
-    def find(source: Source) -> File:
-        deadline.check()
-        uri = source.export.uri
-        with source.blamed():
-            stored = S3Object(uri, "", 0, 0) if source.export.is_prefix else S3Object.find(s3, uri)
-            return File(source, stored, folder_columns(source))
-
-    parts: list[Source] = []
-    for found in in_parallel(faults.or_none(lambda source: expand(s3, source, deadline)), sources, AHEAD):
-        parts += found or []
-        limits.require(len(parts), limits.FILES, "files or more")
-    files, fetched = [], 0
-    for file in filter(None, in_parallel(faults.or_none(find), parts, AHEAD)):
-        fetched += len(file.stored.content or b"")
-        files.append(file if fetched <= KEPT_BYTES else replace(file, stored=file.stored.forgotten()))
-    limits.require(sum(file.stored.text_size for file in files), limits.INPUT_BYTES, "bytes of text")
-    return files
 
 
 def survey_file(s3: "S3Client", file: File, deadline: Deadline) -> Member:
@@ -98,6 +68,16 @@ def compare(members: Iterable[Member], faults: Faults) -> dict[str, list[Member]
                 if (prefix := file.source.prefix) and _header_is_guessed(file, reader):
                     _check_alike(reader, *first_parts.setdefault(prefix, (file, reader)))
     return by_table
+
+
+def columns_by_table(by_table: Mapping[str, list[Member]], faults: Faults) -> dict[str, list[str]]:
+    """In the order of their names. A table with too many columns is left out, and its widest file is blamed."""
+    columns = {}
+    for table, members in sorted(by_table.items()):
+        widest, _ = max(members, key=lambda member: len(member[1].columns))
+        with faults.noted(), widest.source.blamed():
+            columns[table] = Columns(name for file, reader in members for name in file.columns(reader)).names
+    return columns
 
 
 def _header_is_guessed(file: File, reader: Reader) -> bool:

@@ -9,11 +9,12 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from aggregator.limits import MIB, Deadline
+from aggregator.objects import split_uri
 from recruiter.parallel import in_parallel
 from recruiter.store.bucket import Store, error_code
 
@@ -34,12 +35,26 @@ class Pending:
 
     @classmethod
     def start(cls, store: Store, key: str) -> Self:
-        kind = _CONTENT_TYPES[PurePosixPath(key).suffix]
+        kind = _CONTENT_TYPES.get(PurePosixPath(key).suffix, "application/octet-stream")
         return cls(key, store.s3.create_multipart_upload(Bucket=store.bucket, Key=key, ContentType=kind)["UploadId"])
 
     def send(self, store: Store, number: int, body: bytes) -> str:
         sent = store.s3.upload_part(Bucket=store.bucket, Key=self.key, UploadId=self.id, PartNumber=number, Body=body)
         return sent["ETag"]
+
+    def copy(self, store: Store, number: int, uri: str, *, span: str | None, etag: str | None = None) -> str:
+        """As `send`, from another object. S3 takes a span only of one that is larger than 5 MB."""
+        bucket, key = split_uri(uri)
+        given: dict[str, Any] = {"CopySourceRange": span, "CopySourceIfMatch": etag}
+        copied = store.s3.upload_part_copy(
+            Bucket=store.bucket,
+            Key=self.key,
+            UploadId=self.id,
+            PartNumber=number,
+            CopySource={"Bucket": bucket, "Key": key},
+            **{name: value for name, value in given.items() if value},
+        )
+        return copied["CopyPartResult"]["ETag"]
 
     def complete(self, store: Store) -> None:
         try:

@@ -52,12 +52,4 @@ def send(store: Store, upload: Pending, number: int, slices: list[Slice]) -> str
     if first.size < LEAST_BYTES:
         bodies = (s3.get_object(Bucket=store.bucket, Key=each.key, Range=each.range)["Body"].read() for each in slices)
         return upload.send(store, number, b"".join(bodies))
-    copied = s3.upload_part_copy(
-        Bucket=store.bucket,
-        Key=upload.key,
-        UploadId=upload.id,
-        PartNumber=number,
-        CopySource={"Bucket": store.bucket, "Key": first.key},
-        **({} if first.whole else {"CopySourceRange": first.range}),  # type: ignore[arg-type]
-    )
-    return copied["CopyPartResult"]["ETag"]
+    return upload.copy(store, number, store.uri(first.key), span=None if first.whole else first.range)

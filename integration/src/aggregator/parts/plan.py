@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, TypeVar
 
 from aggregator import limits
 from aggregator.columns import Columns
+from aggregator.copies.transfers import Transfer, steps_of
 from aggregator.delimited import Delimited
-from aggregator.errors import TooMuchData
+from aggregator.errors import BadExport
 from aggregator.fast import delimited
 from aggregator.fast.reading import has_json_lines
+from aggregator.faults import Fault, or_fault
 from aggregator.files import File, Member, Reader
 from aggregator.jsonl import JsonLines
-from aggregator.limits import Deadline
+from aggregator.limits import AHEAD, Deadline
 from aggregator.parts import joining, spans
 from aggregator.parts.records import (
     AnyTask,
-    Fault,
+    CopySteps,
     JoinPieces,
     Outcome,
     Piece,
@@ -25,11 +27,9 @@ from aggregator.parts.records import (
     SurveyRange,
     WritePart,
     Written,
-    name_of,
 )
 from aggregator.parts.spans import Span
-from aggregator.parts.tasks import or_fault
-from aggregator.survey import AHEAD, survey_file
+from aggregator.survey import survey_file
 from aggregator.uploads import Pending
 from recruiter.parallel import THREADS, in_parallel
 
@@ -41,10 +41,16 @@ Planned = tuple[str, AnyTask]
 Cuts = dict[tuple[str, str], Sequence[Span | None]]
 
 
+def copy_tasks(transfers: Sequence[Transfer]) -> Iterator[Planned]:
+    for steps in _packed(steps_of(transfers), lambda step: step.size, limits.COPY_BYTES // 4):
+        first = steps[0]
+        yield f"Copy {len(steps):,} ranges, from byte {first.start:,} of {first.source.name} on", CopySteps(steps=steps)
+
+
 def survey_tasks(
     s3: "S3Client", files: Sequence[File], part_bytes: int, deadline: Deadline, faults: list[Fault]
 ) -> Iterator[Planned]:
-    opened = in_parallel(lambda file: or_fault(file, _ranges, s3, file, part_bytes, deadline), files, AHEAD)
+    opened = in_parallel(lambda file: or_fault(_ranges, s3, file, part_bytes, deadline), files, AHEAD)
     for whole, run in groupby(zip(files, opened, strict=True), key=lambda pair: pair[1] is None):
         if whole:
             for group in _packed((file for file, _ in run), lambda file: file.stored.text_size, part_bytes):
@@ -53,8 +59,9 @@ def survey_tasks(
         for file, ranges in run:
             if isinstance(ranges, Fault):
                 faults.append(ranges)
-            else:
-                yield from ((f"Scan {name_of(file)} from byte {task.within.start:,}", task) for task in ranges or ())
+                continue
+            for task in ranges or ():
+                yield f"Scan {file.source.name} from byte {task.within.start:,}", task
 
 
 def _ranges(s3: "S3Client", file: File, part_bytes: int, deadline: Deadline) -> list[SurveyRange] | None:
@@ -68,17 +75,20 @@ def _ranges(s3: "S3Client", file: File, part_bytes: int, deadline: Deadline) -> 
         if isinstance(reader, Delimited) and (delimited.takes(reader) or _has_a_row_a_line(reader)):
             head = spans.find_head(s3, file, reader.header.last_line)
     if head is None:
-        if file.stored.text_size > limits.UNCUT_BYTES:
-            raise TooMuchData(
-                f"{name_of(file)} holds {file.stored.text_size:,} bytes of text, and a file that cannot be cut may "
-                f"hold at most {limits.UNCUT_BYTES:,}. Export it in parts, or as uncompressed CSV or JSON Lines in "
-                "UTF-8.",
-                subsystems=[file.source.job.subsystem],
-            )
+        _check_fits_one_invocation(file)
         return None
     count = -(-(size - head) // part_bytes)
     edges = (head + (size - head) * step // count for step in range(count + 1))
     return [SurveyRange(file=file, reader=reader, within=Span(head, *ends)) for ends in pairwise(edges)]
+
+
+def _check_fits_one_invocation(file: File) -> None:
+    with file.source.blamed():
+        if file.stored.text_size > limits.UNCUT_BYTES:
+            raise BadExport(
+                f"it holds {file.stored.text_size:,} bytes of text, and a file that cannot be cut may hold at most "
+                f"{limits.UNCUT_BYTES:,}. Export it in parts, or as uncompressed CSV or JSON Lines in UTF-8."
+            )
 
 
 def _has_a_row_a_line(reader: Delimited) -> bool:
@@ -105,8 +115,12 @@ def surveyed_files(outcomes: Iterable[Outcome], faults: list[Fault]) -> tuple[li
         if not (within := found[0].within):
             members += found[0].members
         elif not any(outcome.faults for outcome in own):
-            members.append(member := _united([member for each in found for member in each.members]))
-            cuts[_identity(member[0])] = spans.cut(scans, within.head, member[0].stored.size)
+            united = or_fault(_united, [member for each in found for member in each.members])
+            if isinstance(united, Fault):
+                faults.append(united)
+            else:
+                members.append(united)
+                cuts[_identity(united[0])] = spans.cut(scans, within.head, united[0].stored.size)
     return members, cuts
 
 
@@ -114,7 +128,8 @@ def _united(views: Sequence[Member]) -> Member:
     """One file, from what each of its ranges showed."""
     file, reader = views[0]
     if isinstance(reader, JsonLines):
-        reader = replace(reader, columns=Columns(name for _, each in views for name in each.columns).names)
+        with file.source.blamed():
+            reader = replace(reader, columns=Columns(name for _, each in views for name in each.columns).names)
     return file, reader
 
 
@@ -153,8 +168,8 @@ def _packed(things: Iterable[Thing], size: Callable[[Thing], int], part_bytes: i
 
 
 def _identity(file: File) -> tuple[str, str]:
-    return file.source.export.table, name_of(file)
+    return file.source.export.table, file.source.name
 
 
 def _named(files: Sequence[File]) -> str:
-    return name_of(files[0]) + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
+    return files[0].source.name + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")

@@ -1,24 +1,23 @@
 """What the invocations of one merge tell each other, under `merges/<run id>/`. The bucket expires it all."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import Field, RootModel
 
 from aggregator.contract import SourceRows
-from aggregator.errors import BadExport
+from aggregator.copies.transfers import Sent, Step, Transfer
+from aggregator.faults import Fault
 from aggregator.files import File, Member, Reader
 from aggregator.merge import Output
 from aggregator.parts.joining import Slice
 from aggregator.parts.spans import Scan, Span
 from aggregator.uploads import Pending
 from recruiter.contract import Model
-from recruiter.contract.errors import Reason
 
-RoundName = Literal["survey", "write", "join"]
+RoundName = Literal["copy", "survey", "write", "join"]
 
 
 @dataclass(frozen=True)
@@ -62,33 +61,6 @@ class Items(RootModel[list[Item]]):
     pass
 
 
-class Fault(Model):
-    message: str
-    reason: Reason
-    subsystems: list[str]
-    file: str | None = None
-    """Only the first fault of each is told."""
-
-    @classmethod
-    def of(cls, error: BadExport, file: File | None = None) -> Self:
-        return cls(message=str(error), reason=error.reason, subsystems=error.subsystems, file=file and name_of(file))
-
-    def further_down(self, lines: int) -> Self:
-        """A span's reader counts lines as if the span followed the head. Its message begins with that number."""
-        place = re.escape(f"{self.file}: line ")
-        return self.changed(
-            message=re.sub(rf"^({place})(\d+)", lambda at: f"{at[1]}{int(at[2]) + lines}", self.message)
-        )
-
-    @property
-    def error(self) -> BadExport:
-        return BadExport(self.message, reason=self.reason, subsystems=self.subsystems)
-
-
-def name_of(file: File) -> str:
-    return f"{file.source.job.name}, {file.stored.uri}"
-
-
 class Piece(Model):
     """A file, or a span of one."""
 
@@ -103,6 +75,11 @@ class Piece(Model):
     @property
     def continues(self) -> bool:
         return bool(self.span and self.span.start > self.span.head)
+
+
+class CopySteps(Model):
+    kind: Literal["copy"] = "copy"
+    steps: list[Step]
 
 
 class SurveyFiles(Model):
@@ -133,7 +110,7 @@ class JoinPieces(Model):
     parts: dict[int, list[Slice]]
 
 
-AnyTask = SurveyFiles | SurveyRange | WritePart | JoinPieces
+AnyTask = CopySteps | SurveyFiles | SurveyRange | WritePart | JoinPieces
 
 
 class Task(RootModel[Annotated[AnyTask, Field(discriminator="kind")]]):
@@ -162,6 +139,7 @@ class Joined(Model):
 
 
 class Outcome(Model):
+    sent: list[Sent] = []
     surveyed: Surveyed | None = None
     written: Written | None = None
     joined: Joined | None = None
@@ -177,6 +155,8 @@ class Crash(Model):
 
 class Measured(Model):
     files: list[File]
+    uncopied: list[File]
+    """Large files whose copy is yet to be made, of any table."""
     part_bytes: int
     faults: list[Fault]
 
@@ -187,6 +167,7 @@ class Round(Model):
     items: list[Item] = []
     part_bytes: int
     faults: list[Fault] = []
+    transfers: list[Transfer] = []
     columns: dict[str, list[str]] = {}
     uploads: list[Pending] = []
     """Of the tables' CSV files."""

@@ -7,15 +7,14 @@ from itertools import chain
 
 from aggregator import limits
 from aggregator.contract import MergedTable, SourceRows
+from aggregator.copies import transfers
 from aggregator.errors import PartFailed, TooMuchData
-from aggregator.faults import Faults
+from aggregator.faults import Fault, Faults
 from aggregator.files import File
-from aggregator.limits import Deadline
-from aggregator.merge import columns_of
+from aggregator.limits import AHEAD, Deadline
 from aggregator.parts import plan
 from aggregator.parts.records import (
     Crash,
-    Fault,
     Item,
     Items,
     Measured,
@@ -26,90 +25,104 @@ from aggregator.parts.records import (
     Task,
     Written,
 )
-from aggregator.survey import AHEAD, compare
+from aggregator.survey import columns_by_table, compare
 from aggregator.uploads import Pending, abort, complete
 from recruiter.parallel import in_parallel
 
 
-def hand_over(scratch: Scratch, files: Sequence[File], threshold: int, faults: Faults) -> None:
+def hand_over(
+    scratch: Scratch, files: Sequence[File], uncopied: Sequence[File], threshold: int, faults: Faults
+) -> None:
     total = sum(file.stored.text_size + limits.REQUEST_BYTES for file in files)
     measured = Measured(
-        files=[replace(file, source=replace(file.source, job=file.source.job.changed(result=None))) for file in files],
+        files=list(files),
+        uncopied=list(uncopied),
         part_bytes=max(threshold // 4, total // limits.PARTS),
-        faults=list(map(Fault.of, faults.found)),
+        faults=faults.found,
     )
     scratch.store.put_once(scratch.key("files.json"), measured.model_dump_json().encode())
 
 
-def open_round(scratch: Scratch, name: RoundName, deadline: Deadline) -> str:
-    """Returns the key of the Map's items."""
+def open_round(scratch: Scratch, name: RoundName, deadline: Deadline) -> str | None:
+    """Returns the key of the Map's items, or None if the round has nothing to do."""
     store, key = scratch.store, _round_key(scratch, name)
     if not (opened := store.peek(key, Round)):
-        own, tasks = {"survey": _survey, "write": _write, "join": _join}[name](scratch, deadline)
+        own, tasks = {"copy": _copy, "survey": _survey, "write": _write, "join": _join}[name](scratch, deadline)
         items = [
             Item(what=what, bucket=store.bucket, run_id=scratch.run_id, round=name, number=number)
             for number, (what, _) in enumerate(tasks)
         ]
         list(in_parallel(lambda item: store.overwrite(item.key(scratch, "task"), Task(tasks[item.number][1])), items))
         opened = store.write_once(key, own.changed(items=items))
+    if not opened.items:
+        return None
     store.overwrite(scratch.items_key(name), Items(opened.items))
     return scratch.items_key(name)
 
 
-def commit(scratch: Scratch) -> dict[str, MergedTable]:
+def commit(scratch: Scratch) -> tuple[dict[str, MergedTable], Faults]:
     joining, outcomes = _ended(scratch, "join")
     _refuse_unfinished(scratch, joining, outcomes)
     etags: dict[str, list[str]] = defaultdict(list)
     for joined in (outcome.joined for outcome in outcomes if outcome and outcome.joined):
         etags[joined.key] += joined.etags
-    by_table = _parts(_ended(scratch, "write")[1])
+    written = _parts(_ended(scratch, "write")[1])
+    by_table = {table: written[table] for table in joining.columns}
     csv = (replace(upload, etags=tuple(etags[upload.key])) for upload in joining.uploads)
     complete(scratch.store, chain(csv, (part.parquet for parts in by_table.values() for part in parts)))
     scratch.delete_pieces()
-    return {
+    tables = {
         table: scratch.described(table, joining.columns[table], len(parts), _sources(parts))
         for table, parts in by_table.items()
     }
+    return tables, Faults(joining.faults)
+
+
+def _copy(scratch: Scratch, deadline: Deadline) -> tuple[Round, list[plan.Planned]]:
+    measured = scratch.store.read(scratch.key("files.json"), Measured)
+    begun = transfers.begin(scratch.store, measured.uncopied)
+    return Round(part_bytes=measured.part_bytes, faults=measured.faults, transfers=begun), list(plan.copy_tasks(begun))
 
 
 def _survey(scratch: Scratch, deadline: Deadline) -> tuple[Round, list[plan.Planned]]:
-    measured = scratch.store.read(scratch.key("files.json"), Measured)
-    faults = list(measured.faults)
-    tasks = list(plan.survey_tasks(scratch.store.s3, measured.files, measured.part_bytes, deadline, faults))
-    if not tasks:
-        _refuse_faults(faults)
-    return Round(part_bytes=measured.part_bytes, faults=faults), tasks
+    """The copies that are whole are kept even if the merge ends here, so that the next has less to do."""
+    store, (last, outcomes) = scratch.store, _ended(scratch, "copy")
+    sent = (each for outcome in outcomes if outcome for each in outcome.sent)
+    lacking = transfers.finish(store, last.transfers, sent)
+    _refuse_unfinished(scratch, last, outcomes)
+    faults = _faults(last, outcomes)
+    measured = store.read(scratch.key("files.json"), Measured)
+    files = [file for file in measured.files if file.stored.copy_uri not in lacking]
+    tasks = list(plan.survey_tasks(store.s3, files, last.part_bytes, deadline, faults))
+    return Round(part_bytes=last.part_bytes, faults=faults), tasks
 
 
 def _write(scratch: Scratch, deadline: Deadline) -> tuple[Round, list[plan.Planned]]:
-    """Even if some files are bad, so that one refusal names all that are."""
+    """Even a table with a bad file, so that its refusal names all that are."""
     last, outcomes = _ended(scratch, "survey")
     _refuse_unfinished(scratch, last, outcomes)
-    faults, misfits = list(last.faults), Faults()
-    members, cuts = plan.surveyed_files(filter(None, outcomes), faults)
-    by_table = dict(sorted(compare(members, misfits).items()))
-    faults += map(Fault.of, misfits.found)
-    columns = {table: columns_of(own) for table, own in by_table.items()}
+    faults = Faults(last.faults)
+    members, cuts = plan.surveyed_files(filter(None, outcomes), faults.found)
+    by_table = compare(members, faults)
+    columns = columns_by_table(by_table, faults)
     tasks = [
         task
-        for table, own in by_table.items()
-        for task in plan.write_tasks(table, columns[table], own, cuts, last.part_bytes)
+        for table, names in columns.items()
+        for task in plan.write_tasks(table, names, by_table[table], cuts, last.part_bytes)
     ]
-    if not tasks:
-        _refuse_faults(faults)
-    return last.changed(faults=faults, columns=columns), tasks
+    return last.changed(faults=faults.found, columns=columns), tasks
 
 
 def _join(scratch: Scratch, deadline: Deadline) -> tuple[Round, list[plan.Planned]]:
+    """From here on, `columns` has only the sound tables."""
     last, outcomes = _ended(scratch, "write")
-    if faults := [*last.faults, *(fault for outcome in outcomes if outcome for fault in outcome.faults)]:
-        _give_up(scratch)
-        _refuse_faults(faults)
     _refuse_unfinished(scratch, last, outcomes)
-    by_table = _parts(outcomes)
+    faults, by_table = _faults(last, outcomes), _parts(outcomes)
+    abort(scratch.store, [part.parquet for table in Faults(faults).tables for part in by_table.pop(table, [])])
     uploads = list(in_parallel(lambda table: Pending.start(scratch.store, scratch.csv_key(table)), by_table))
     tasks = chain.from_iterable(map(plan.join_tasks, uploads, by_table.values()))
-    return last.changed(uploads=uploads), list(tasks)
+    columns = {table: last.columns[table] for table in by_table}
+    return last.changed(faults=faults, columns=columns, uploads=uploads), list(tasks)
 
 
 def _round_key(scratch: Scratch, name: RoundName) -> str:
@@ -134,11 +147,8 @@ def _refuse_unfinished(scratch: Scratch, ended: Round, outcomes: Sequence[Outcom
         raise PartFailed(f"{item.what}: {why}. No table was written. The Map Run of Merge Parts shows each try.")
 
 
-def _refuse_faults(faults: Sequence[Fault]) -> None:
-    first: dict[str, Fault] = {}
-    for fault in faults:
-        first.setdefault(fault.file or fault.message, fault)
-    Faults(fault.error for fault in first.values()).refuse_if_any()
+def _faults(ended: Round, outcomes: Iterable[Outcome | None]) -> list[Fault]:
+    return [*ended.faults, *(fault for outcome in outcomes if outcome for fault in outcome.faults)]
 
 
 def _give_up(scratch: Scratch) -> None:

@@ -1,21 +1,21 @@
 """What one of the Map's children does. The first outcome to be recorded stands, so a task may be tried again."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from aggregator.columns import Columns
+from aggregator.copies import transfers
 from aggregator.delimited import Delimited
-from aggregator.errors import BadExport, TooMuchData
+from aggregator.errors import TooMuchData
 from aggregator.fast.reading import learn_columns
-from aggregator.files import File
-from aggregator.limits import Deadline
+from aggregator.faults import Fault, Faults, or_fault
+from aggregator.limits import AHEAD, Deadline
 from aggregator.merge import copy_rows, fetched_ahead
 from aggregator.parts import joining, spans
 from aggregator.parts.records import (
     AnyTask,
+    CopySteps,
     Crash,
-    Fault,
     Item,
     Joined,
     JoinPieces,
@@ -28,7 +28,6 @@ from aggregator.parts.records import (
     WritePart,
     Written,
 )
-from aggregator.survey import AHEAD
 from aggregator.table import TableWriter
 from aggregator.uploads import uploading
 from recruiter.parallel import in_parallel
@@ -36,8 +35,6 @@ from recruiter.store.bucket import Store
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
-
-Result = TypeVar("Result")
 
 
 def run_task(s3: "S3Client", item: Item, deadline: Deadline) -> None:
@@ -62,6 +59,9 @@ def run_task(s3: "S3Client", item: Item, deadline: Deadline) -> None:
 
 def _outcome(scratch: Scratch, item: Item, task: AnyTask, deadline: Deadline) -> Outcome:
     match task:
+        case CopySteps():
+            faults = Faults()
+            return Outcome(sent=list(transfers.send(scratch.store, task.steps, deadline, faults)), faults=faults.found)
         case SurveyFiles():
             return _survey_files(scratch.store.s3, task, deadline)
         case SurveyRange():
@@ -74,7 +74,7 @@ def _outcome(scratch: Scratch, item: Item, task: AnyTask, deadline: Deadline) ->
 
 
 def _survey_files(s3: "S3Client", task: SurveyFiles, deadline: Deadline) -> Outcome:
-    found = list(in_parallel(lambda file: or_fault(file, learn_columns, s3, file, deadline), task.files, AHEAD))
+    found = list(in_parallel(lambda file: or_fault(learn_columns, s3, file, deadline), task.files, AHEAD))
     members = [each for each in found if not isinstance(each, Fault)]
     return Outcome(surveyed=Surveyed(members=members), faults=[each for each in found if isinstance(each, Fault)])
 
@@ -82,14 +82,14 @@ def _survey_files(s3: "S3Client", task: SurveyFiles, deadline: Deadline) -> Outc
 def _survey_range(s3: "S3Client", task: SurveyRange, deadline: Deadline) -> Outcome:
     file, reader = task.file, task.reader
     delimiter = reader.delimiter if isinstance(reader, Delimited) and reader.plain else None
-    scan = or_fault(file, spans.scan, s3, file, task.within, delimiter, deadline)
+    scan = or_fault(spans.scan, s3, file, task.within, delimiter, deadline)
     if isinstance(scan, Fault):
         return Outcome(surveyed=Surveyed(members=[], within=task.within), faults=[scan])
     surveyed = Surveyed(members=[(file, reader)] if reader else [], within=task.within, scan=scan)
     if reader or scan.start is None or scan.start == scan.stop:
         return Outcome(surveyed=surveyed)
     span = replace(task.within, start=scan.start, stop=scan.stop or file.stored.size)
-    member = or_fault(file, learn_columns, s3, span.of(file), deadline)
+    member = or_fault(learn_columns, s3, span.of(file), deadline)
     if isinstance(member, Fault):
         return Outcome(surveyed=surveyed, faults=[member])
     return Outcome(surveyed=surveyed.changed(members=[(replace(member[0], stored=file.stored), member[1])]))
@@ -104,7 +104,7 @@ def _write_part(scratch: Scratch, task: WritePart, piece_key: str, deadline: Dea
                 writer.write_header()
             members = fetched_ahead(store, (piece.member for piece in task.pieces))
             for piece, member in zip(task.pieces, members, strict=True):
-                copied = or_fault(piece.file, copy_rows, store, member, writer, deadline)
+                copied = or_fault(copy_rows, store, member, writer, deadline)
                 if isinstance(copied, Fault):
                     faults.append(copied.further_down(piece.span.lines_above if piece.span else 0))
                 else:
@@ -119,10 +119,3 @@ def _write_part(scratch: Scratch, task: WritePart, piece_key: str, deadline: Dea
         )
         csv.finish().complete(store)
     return Outcome(written=written, faults=faults)
-
-
-def or_fault(file: File, function: Callable[..., Result], *arguments: object) -> Result | Fault:
-    try:
-        return function(*arguments)
-    except BadExport as error:
-        return Fault.of(error, file)

@@ -1,0 +1,83 @@
+"""Reads the teams' own buckets, and turns S3's refusals into advice."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from botocore.exceptions import ClientError
+
+from aggregator.errors import Denied, Missing, Unfit
+from aggregator.objects import SMALL_BYTES, S3Object, split_uri
+from aggregator.text import estimate_size
+from recruiter.store.bucket import Listed, Store, error_code
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+_ROLE = "the role in /recruit/<recruiter>/aggregator-role-arn"
+_MAY_NOT_READ = (
+    "the object is missing, or the aggregator may not read it. Check the key, and that the bucket's policy grants "
+    f"s3:GetObject to {_ROLE}, then resume."
+)
+_MAY_NOT_LIST = (
+    "the aggregator may not list this prefix. In the bucket's policy, grant s3:ListBucket on the bucket itself to "
+    f"{_ROLE}, then resume."
+)
+_NO_SUCH_OBJECT = (
+    "there is no such object. Check the bucket and the key; a prefix ends in /. Put the file there, then resume."
+)
+
+
+def find(s3: "S3Client", uri: str) -> tuple[S3Object, datetime]:
+    """One request gives the size, the ETag, when it was written and, of a small object, the content."""
+    bucket, key = split_uri(uri)
+    with explained():
+        try:
+            response = s3.get_object(Bucket=bucket, Key=key, Range=f"bytes=0-{SMALL_BYTES - 1}")
+        except ClientError as error:
+            if error_code(error) == "AccessDenied" and _is_absent(Store(s3, bucket), key):
+                raise Missing(_NO_SUCH_OBJECT) from error
+            if error_code(error) != "InvalidRange":
+                raise
+            response = s3.get_object(Bucket=bucket, Key=key)  # an empty object has no range
+    start = response["Body"].read()
+    size = int(response["ContentRange"].rpartition("/")[2]) if "ContentRange" in response else len(start)
+    found = S3Object(uri, response["ETag"], size, estimate_size(start, size), start if len(start) == size else None)
+    return found, response["LastModified"]
+
+
+def _is_absent(bucket: Store, key: str) -> bool:
+    """S3 calls a missing object denied unless the role may list the bucket. Ours may list only a prefix of it."""
+    try:
+        return not bucket.exists(key)
+    except ClientError:
+        return False
+
+
+def listing(s3: "S3Client", uri: str) -> Iterator[Listed]:
+    """Each object under a prefix, by the rest of its key, and in that order."""
+    bucket, prefix = split_uri(uri)
+    with explained(_MAY_NOT_LIST):
+        yield from (replace(entry, key=entry.key.removeprefix(prefix)) for entry in Store(s3, bucket).listing(prefix))
+
+
+def status_of(error: ClientError) -> int | None:
+    return error.response["ResponseMetadata"]["HTTPStatusCode"] if "ResponseMetadata" in error.response else None
+
+
+@contextmanager
+def explained(denied: str = _MAY_NOT_READ) -> Iterator[None]:
+    """An outage is not the export's fault, and passes through."""
+    try:
+        yield
+    except ClientError as error:
+        code, said = error_code(error), error.response["Error"].get("Message", "")
+        if code in ("NoSuchKey", "NoSuchBucket"):
+            raise Missing(f"{_NO_SUCH_OBJECT} ({code})") from error
+        if code == "AccessDenied":
+            raise Denied(denied, said) from error
+        if status_of(error) in (301, 400, 403):
+            raise Unfit(f"S3 will not serve it: {said}. Make it readable, then resume. ({code})") from error
+        raise

@@ -1,0 +1,103 @@
+"""From exports to files: each export's copy, which is made now if there is none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from aggregator import limits
+from aggregator.contract import CopyId, Order
+from aggregator.copies import originals, timing
+from aggregator.copies.bundles import packing
+from aggregator.copies.records import Copy, Ledger, folder_of
+from aggregator.faults import Faults
+from aggregator.files import File
+from aggregator.limits import AHEAD, Deadline
+from aggregator.objects import S3Object
+from aggregator.prefixes import expand, folder_columns, part_at
+from aggregator.sources import Source
+from recruiter.parallel import in_parallel
+from recruiter.store.bucket import Store
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+KEPT_BYTES = 32 * limits.MIB  # of small files, so that each is fetched once
+
+
+def take_copies(
+    store: Store, listed: Sequence[Source], order: Order, deadline: Deadline, faults: Faults
+) -> tuple[list[File], list[File]]:
+    """Returns the files to merge, and the large files of any table that are still to be transferred."""
+    ledger = Ledger(store, {folder_of(source.copy_id) for source in listed})
+    counted = (replace(source, mends=ledger.mends(source.copy_id)) for source in listed)
+    # A mend is taken only when it can be judged. A file that is still bad would otherwise use it up.
+    sources = [source for source in counted if order.merges(source.export.table) or not source.mends]
+    unseen = [source for source in sources if source.copy_id not in ledger.copies]
+    copies = ledger.copies | _copy(store, unseen, ledger, order, deadline, faults)
+
+    files = [file for source in sources for file in _files(source, copies.get(source.copy_id), faults)]
+    to_merge = [file for file in files if order.merges(file.source.export.table)]
+    limits.require(len(to_merge), limits.FILES, "files or more")
+    return to_merge, [file for file in files if not file.stored.is_small and file.stored.copy_uri not in ledger.uris]
+
+
+def _copy(
+    store: Store, sources: Sequence[Source], ledger: Ledger, order: Order, deadline: Deadline, faults: Faults
+) -> dict[CopyId, Copy]:
+    """An export is copied whole or not at all."""
+    own = Faults()
+    expanded = _expanded(store.s3, sources, order, deadline, own)
+    found = in_parallel(own.or_none(lambda part: _find(store.s3, part, deadline)), chain(*expanded), AHEAD)
+    copies: dict[CopyId, Copy] = {}
+    kept_bytes = 0
+    with packing(store) as packer:
+        for source, parts in zip(sources, expanded, strict=True):
+            copy_id, objects = source.copy_id, []
+            for each in filter(None, islice(found, len(parts))):
+                placed = packer.place(copy_id, each)
+                kept_bytes += len(each.content or b"")
+                objects.append(placed if kept_bytes <= KEPT_BYTES else placed.forgotten())
+            if parts and len(objects) == len(parts):
+                copies[copy_id] = Copy(id=copy_id, objects=objects)
+                packer.add(copies[copy_id])
+        for fault in own.found:
+            # A file may have been refused only because it did not fit another, which has been mended since.
+            if fault.missing and fault.mendable and (earlier := ledger.last_before(fault.mendable)):
+                copies[fault.mendable] = earlier.changed(id=fault.mendable)
+                packer.add(copies[fault.mendable])
+            else:
+                faults.found.append(fault)
+    return copies
+
+
+def _expanded(
+    s3: "S3Client", sources: Sequence[Source], order: Order, deadline: Deadline, faults: Faults
+) -> list[list[Source]]:
+    """The parts of each source. One with a fault has none."""
+    expanded, to_merge = [], 0
+    for parts in in_parallel(faults.or_none(lambda source: expand(s3, source, deadline)), sources, AHEAD):
+        expanded.append(parts or [])
+        if parts and order.merges(parts[0].export.table):
+            to_merge += len(parts)
+            limits.require(to_merge, limits.FILES, "files or more")
+    return expanded
+
+
+def _find(s3: "S3Client", part: Source, deadline: Deadline) -> S3Object:
+    deadline.check()
+    if part.export.is_prefix:
+        return S3Object(part.export.uri, "", 0, 0)
+    with part.blamed():
+        found, written_at = originals.find(s3, part.export.uri)
+        timing.check_not_late(part, written_at)
+        return found
+
+
+def _files(source: Source, copy: Copy | None, faults: Faults) -> list[File]:
+    files = []
+    for stored in copy.objects if copy else ():
+        part = part_at(source, stored.uri)
+        with faults.noted(), part.blamed():
+            files.append(File(part, stored, folder_columns(part)))
+    return files
