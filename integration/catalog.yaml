@@ -23,7 +23,7 @@ Resources:
       Runtime: python3.13
       Architectures: [arm64]
       MemorySize: 512
-      Timeout: 300
+      Timeout: 900 # for a table's earlier dates. Should that not be enough, Lambda's next try goes on from there.
       Layers: [!Ref LayerArn]
       Role: !GetAtt CatalogRole.Arn
       LoggingConfig:
@@ -34,7 +34,7 @@ Resources:
           RECRUIT_BUCKET: !Ref Bucket
           RECRUIT_DATABASE: !Ref Database
       Events:
-        Published:
+        DateChanged:
           Type: EventBridgeRule
           Properties:
             Pattern:
@@ -42,7 +42,7 @@ Resources:
               detail-type: [Run Ended]
               detail:
                 recruiter: [!Ref RecruiterName]
-                published: [true]
+                date_state: [complete, partial, failed, stopped, running, waiting, stale, expired, missing]
 
   CatalogRole:
     Type: AWS::IAM::Role
@@ -58,9 +58,30 @@ Resources:
             Statement:
               - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt LogGroup.Arn}
               - {Effect: Allow, Action: s3:ListBucket, Resource: !Sub "arn:${AWS::Partition}:s3:::${Bucket}"}
-              - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "arn:${AWS::Partition}:s3:::${Bucket}/tables/dates/*"}
               - Effect: Allow
-                Action: [glue:GetDatabase, glue:CreateDatabase, glue:GetTable, glue:CreateTable, glue:UpdateTable]
+                Action: s3:GetObject
+                Resource:
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/dates/*
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/tables/*
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/published/*
+              - Effect: Allow
+                Action: [s3:PutObject, s3:DeleteObject]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/published/-versions/*
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/published/-replaced/*
+              - Effect: Allow
+                Action:
+                  - glue:GetDatabase
+                  - glue:CreateDatabase
+                  - glue:GetTable
+                  - glue:GetTables
+                  - glue:CreateTable
+                  - glue:UpdateTable
+                  - glue:GetPartition
+                  - glue:GetPartitions
+                  - glue:CreatePartition
+                  - glue:UpdatePartition
+                  - glue:DeletePartition
                 Resource:
                   - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
                   - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${Database}
@@ -75,7 +96,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Condition: Alerts
     Properties:
-      AlarmDescription: !Sub A run was published, and its Glue tables could not be kept. See the log group ${LogGroup}.
+      AlarmDescription: !Sub A date has changed, and its Glue tables could not be kept. See the log group ${LogGroup}.
       Namespace: AWS/Lambda
       MetricName: AsyncEventsDropped
       Dimensions: [{Name: FunctionName, Value: !Ref CatalogFunction}]

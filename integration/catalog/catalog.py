@@ -1,35 +1,30 @@
-"""Keeps a Glue table over each published table. Athena projects the dates, so no partition has to be added."""
+"""Keeps a Glue table over each published table, with a partition for each date.
+
+Whatever is cut short, by a timeout or otherwise, is finished by the next invocation.
+"""
 
 import os
-import re
-from datetime import date
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import boto3
 from aws_lambda_powertools import Logger
-from botocore.exceptions import ClientError
 
-from recruiter.contract import Summary
-from recruiter.dates import nightly
-from recruiter.dates.nights import Nights
-from recruiter.dates.published import Published
+from glue_tables import PARTITION, RACES, Database, GlueTable, NameTaken
+from recruiter.contract import Publication, Summary, Table
+from recruiter.dates.nightly import columns
+from recruiter.dates.record import DateRecord
+from recruiter.parallel import in_parallel
 from recruiter.store import keys
-from recruiter.store.bucket import CLIENT_CONFIG, Store, error_code, retried
+from recruiter.store.bucket import CLIENT_CONFIG, Store, retried
+from versions import Version, Versions, version_of
 
 if TYPE_CHECKING:
     from mypy_boto3_glue import GlueClient
-    from mypy_boto3_glue.type_defs import TableInputTypeDef
 
 logger = Logger()
-PARTITION = "run_date"
-_HIVE = "org.apache.hadoop.hive.ql.io.parquet"
-_FITS_GLUE = re.compile(r"[^\x00-\x1f]{1,255}")
-_RACES = {"AlreadyExistsException", "ConcurrentModificationException"}
-
-
-class NameTaken(Exception):
-    pass
 
 
 @cache
@@ -42,77 +37,77 @@ def handler(event: dict[str, Any], _context: object) -> None:
     run = Summary.model_validate(event["detail"])
     logger.append_keys(run_id=run.run_id)
     assert run.run_date
-    keep(*_clients(), os.environ["RECRUIT_DATABASE"], run.run_date)
+    keep(*_clients(), os.environ["RECRUIT_DATABASE"], run.run_date, datetime.now(UTC))
 
 
-def keep(glue: "GlueClient", store: Store, database: str, day: date) -> None:
+def keep(glue: "GlueClient", store: Store, name: str, day: date, now: datetime) -> None:
     """One table whose name is taken does not hold up the others."""
-    official, taken = Nights(store).official(day), []
-    for name, table in official.tables.items() if official else ():
-        if dates := Published(store).dates(name):
-            location = store.uri(keys.published(name))
-            try:
-                retried(partial(_put, glue, database, name, location, nightly.columns(table), min(dates)), on=_RACES)
-            except NameTaken as error:
-                taken.append(str(error))
+    database, taken = Database(glue, name, store.uri(keys.PUBLISHED)), []
+    for table, described in _tables_of(store, day).items():
+        try:
+            if _files(store, described):
+                database.provide(table, columns(described))
+        except NameTaken as error:
+            taken.append(str(error))
+    partitions, tables = Partitions(database, store), database.tables()
+    list(in_parallel(lambda table: partitions.settle(table, day), tables))
+    for each in tables:
+        if not each.has_every_date:
+            partitions.add_every_date(each)
+    partitions.delete_long_replaced(now)
     if taken:
         raise NameTaken(" ".join(taken))
 
 
-def _put(glue: "GlueClient", database: str, table: str, location: str, columns: list[str], first: date) -> None:
-    """A column that was ever there stays, since earlier dates hold it."""
-    name = re.sub(r"\W", "_", table.lower())
-    try:
-        there = glue.get_table(DatabaseName=database, Name=name)["Table"]
-    except ClientError as error:
-        if error_code(error) != "EntityNotFoundException":
-            raise
-        _provide(glue, database)
-        glue.create_table(DatabaseName=database, TableInput=_definition(name, location, columns, first))
-        return
-    storage = there.get("StorageDescriptor", {})
-    if storage.get("Location") != location:
-        raise NameTaken(f"{database}.{name} is not over {location}. Drop that table, or rename this one.")
-    known = [column["Name"] for column in storage["Columns"]]
-    wanted = _definition(name, location, [*known, *columns], first)
-    if (
-        len(wanted["StorageDescriptor"]["Columns"]) > len(known)
-        or wanted["Parameters"].items() - there["Parameters"].items()
-    ):
-        glue.update_table(DatabaseName=database, TableInput=wanted, VersionId=there["VersionId"], SkipArchive=True)
+@dataclass(frozen=True)
+class Partitions:
+    database: Database
+    store: Store
+
+    def settle(self, table: GlueTable, day: date) -> None:
+        """Glue lets any write win, even one from an older reading of the date. So whoever writes looks again."""
+        while retried(partial(self._move, table, day), on=RACES):
+            continue
+
+    def add_every_date(self, table: GlueTable) -> None:
+        folders = self.store.folders(keys.published(table.table))
+        days = {keys.day_in(name.removeprefix(f"{PARTITION}=")) for name in folders}
+        there = self.database.dates(table)
+        list(in_parallel(partial(self.settle, table), sorted(day for day in days if day and str(day) not in there)))
+        self.database.provide(table.table, [], has_every_date=True)
+
+    def delete_long_replaced(self, now: datetime) -> None:
+        versions = Versions(self.store)
+
+        def delete(version: Version) -> None:
+            if self.database.location(version.name, version.day) != self.store.uri(version.folder):
+                versions.delete(version)
+            versions.unmark(version)
+
+        list(in_parallel(delete, versions.long_replaced(now)))
+
+    def _move(self, table: GlueTable, day: date) -> bool:
+        """False if the partition was right."""
+        versions, old = Versions(self.store), self.database.location(table.name, day)
+        by_name = {name.lower(): described for name, described in _tables_of(self.store, day).items()}
+        sources = _files(self.store, by_name.get(table.table.lower()))
+        version = version_of(table, day, sources) if sources and versions.fill(table, day, sources) else None
+        new = self.store.uri(version.folder) if version else None
+        if new == old:
+            return False
+        versions.mark_replaced(table, day, by=version)  # first, so that no crash leaves a folder for good
+        self.database.move(table, day, old, new)
+        return True
 
 
-def _provide(glue: "GlueClient", database: str) -> None:
-    try:
-        glue.get_database(Name=database)
-    except ClientError as error:
-        if error_code(error) != "EntityNotFoundException":
-            raise
-        glue.create_database(DatabaseInput={"Name": database})
+def _tables_of(store: Store, day: date) -> dict[str, Table]:
+    """A date that only earlier releases have worked on has no record of its own."""
+    record = store.find(keys.date_record(day), DateRecord) or store.find(keys.publication(day), Publication)
+    return dict(record.tables) if record else {}
 
 
-def _definition(name: str, location: str, columns: list[str], first: date) -> "TableInputTypeDef":
-    """Athena finds a Parquet column by its name, in any letter case."""
-    names = dict.fromkeys(column.lower() for column in columns if column.lower() != PARTITION)
-    if unfit := [column for column in names if not _FITS_GLUE.fullmatch(column)]:
-        logger.warning("Glue cannot hold these names, so the table lacks them", table=name, columns=unfit)
-    return {
-        "Name": name,
-        "TableType": "EXTERNAL_TABLE",
-        "PartitionKeys": [{"Name": PARTITION, "Type": "string"}],
-        "Parameters": {
-            "EXTERNAL": "TRUE",
-            "classification": "parquet",
-            "projection.enabled": "true",
-            f"projection.{PARTITION}.type": "date",
-            f"projection.{PARTITION}.format": "yyyy-MM-dd",
-            f"projection.{PARTITION}.range": f"{first},NOW+2DAYS",  # NOW is UTC, and tomorrow may be published.
-        },
-        "StorageDescriptor": {
-            "Columns": [{"Name": column, "Type": "string"} for column in names if column not in unfit],
-            "Location": location,
-            "InputFormat": f"{_HIVE}.MapredParquetInputFormat",
-            "OutputFormat": f"{_HIVE}.MapredParquetOutputFormat",
-            "SerdeInfo": {"SerializationLibrary": f"{_HIVE}.serde.ParquetHiveSerDe"},
-        },
-    }
+def _files(store: Store, table: Table | None) -> list[str]:
+    """The keys of its Parquet files, if they are of the kind that is published."""
+    if table and all(uri.startswith(store.uri("tables/")) for uri in table.parquet_uris):
+        return list(map(store.key, table.parquet_uris))
+    return []

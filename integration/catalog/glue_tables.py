@@ -1,0 +1,159 @@
+"""The Glue tables that are ours, and their partitions."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from aws_lambda_powertools import Logger
+from botocore.exceptions import ClientError
+
+from recruiter.store.bucket import error_code, retried
+
+if TYPE_CHECKING:
+    from mypy_boto3_glue import GlueClient
+    from mypy_boto3_glue.type_defs import StorageDescriptorTypeDef, TableInputTypeDef, TableTypeDef
+
+logger = Logger()
+PARTITION = "run_date"
+RACES = {"AlreadyExistsException", "ConcurrentModificationException", "EntityNotFoundException"}
+_HIVE = "org.apache.hadoop.hive.ql.io.parquet"
+_PROJECTION = "projection.enabled"
+_NAME_BYTES = 255
+
+Found = TypeVar("Found")
+
+
+class NameTaken(Exception):
+    pass
+
+
+def glue_name(table: str) -> str:
+    return re.sub(r"\W", "_", table.lower())
+
+
+@dataclass(frozen=True)
+class GlueTable:
+    table: str
+    """The name of its folder under `published/`."""
+    columns: list[str]
+    has_every_date: bool = False
+    """Until then it keeps the projection that an earlier release gave it, under which Athena ignores partitions."""
+
+    @property
+    def name(self) -> str:
+        return glue_name(self.table)
+
+
+@dataclass(frozen=True)
+class Database:
+    glue: "GlueClient"
+    name: str
+    published: str
+    """The URI of `published/`."""
+
+    def tables(self) -> list[GlueTable]:
+        pages = self.glue.get_paginator("get_tables").paginate(DatabaseName=self.name)
+        listed = _if_there(lambda: [table for page in pages for table in page["TableList"]])
+        return list(filter(None, map(self._ours, listed or [])))
+
+    def provide(self, table: str, columns: list[str], *, has_every_date: bool = False) -> None:
+        """Make the table, or add to it. A column that was ever there stays, since earlier dates hold it."""
+        retried(partial(self._provide, GlueTable(table, _fit(table, columns), has_every_date)), on=RACES)
+
+    def dates(self, table: GlueTable) -> set[str]:
+        pages = self.glue.get_paginator("get_partitions").paginate(
+            DatabaseName=self.name, TableName=table.name, ExcludeColumnSchema=True
+        )
+        return {partition["Values"][0] for page in pages for partition in page["Partitions"]}
+
+    def location(self, name: str, day: date | str) -> str | None:
+        get = partial(self.glue.get_partition, DatabaseName=self.name, TableName=name, PartitionValues=[str(day)])
+        reply = _if_there(get)
+        return reply["Partition"]["StorageDescriptor"]["Location"] if reply else None
+
+    def move(self, table: GlueTable, day: date, old: str | None, new: str | None) -> None:
+        """None stands for no partition. If another has made or deleted it meanwhile, this raises one of `RACES`."""
+        values = [str(day)]
+        where: dict[str, Any] = {"DatabaseName": self.name, "TableName": table.name}
+        if not new:
+            self.glue.delete_partition(**where, PartitionValues=values)
+            return
+        storage = _storage(new, table.columns)
+        if old:
+            self.glue.update_partition(
+                **where, PartitionValueList=values, PartitionInput={"Values": values, "StorageDescriptor": storage}
+            )
+        else:
+            self.glue.create_partition(**where, PartitionInput={"Values": values, "StorageDescriptor": storage})
+
+    def _ours(self, there: "TableTypeDef") -> GlueTable | None:
+        storage = there.get("StorageDescriptor", {})
+        folder = re.fullmatch(f"{re.escape(self.published)}([^/]+)/", storage.get("Location", ""))
+        if not folder or glue_name(folder[1]) != there["Name"]:
+            return None
+        columns = [column["Name"] for column in storage["Columns"]]
+        return GlueTable(folder[1], columns, there.get("Parameters", {}).get(_PROJECTION) == "false")
+
+    def _provide(self, wanted: GlueTable) -> None:
+        reply = _if_there(partial(self.glue.get_table, DatabaseName=self.name, Name=wanted.name))
+        if not reply:
+            if not _if_there(partial(self.glue.get_database, Name=self.name)):
+                self.glue.create_database(DatabaseInput={"Name": self.name})
+            self.glue.create_table(DatabaseName=self.name, TableInput=self._definition(wanted, {}))
+            return
+        there = reply["Table"]
+        known = self._ours(there)
+        if not known or known.table.lower() != wanted.table.lower():
+            raise NameTaken(
+                f"{self.name}.{wanted.name} is not over {self.published}{wanted.table}/. Drop that table, or rename "
+                "this one."
+            )
+        columns = list(dict.fromkeys([*known.columns, *wanted.columns]))
+        both = GlueTable(known.table, columns, known.has_every_date or wanted.has_every_date)
+        if both != known:
+            definition = self._definition(both, there.get("Parameters", {}))
+            self.glue.update_table(
+                DatabaseName=self.name, TableInput=definition, VersionId=there["VersionId"], SkipArchive=True
+            )
+
+    def _definition(self, table: GlueTable, parameters: dict[str, str]) -> "TableInputTypeDef":
+        if table.has_every_date:
+            others = {name: value for name, value in parameters.items() if not name.startswith("projection.")}
+            parameters = others | {_PROJECTION: "false"}
+        return {
+            "Name": table.name,
+            "TableType": "EXTERNAL_TABLE",
+            "PartitionKeys": [{"Name": PARTITION, "Type": "string"}],
+            "Parameters": parameters | {"EXTERNAL": "TRUE", "classification": "parquet"},
+            "StorageDescriptor": _storage(f"{self.published}{table.table}/", table.columns),
+        }
+
+
+def _fit(table: str, columns: Iterable[str]) -> list[str]:
+    """Athena finds a Parquet column by its name, in any letter case."""
+    names = dict.fromkeys(column.lower() for column in columns if column.lower() != PARTITION)
+    if unfit := [name for name in names if len(name.encode()) > _NAME_BYTES or re.search(r"[\x00-\x1f]", name)]:
+        logger.warning("Glue cannot hold these names, so the table lacks them", table=table, columns=unfit)
+    return [name for name in names if name not in unfit]
+
+
+def _storage(location: str, columns: list[str]) -> "StorageDescriptorTypeDef":
+    return {
+        "Columns": [{"Name": column, "Type": "string"} for column in columns],
+        "Location": location,
+        "InputFormat": f"{_HIVE}.MapredParquetInputFormat",
+        "OutputFormat": f"{_HIVE}.MapredParquetOutputFormat",
+        "SerdeInfo": {"SerializationLibrary": f"{_HIVE}.serde.ParquetHiveSerDe"},
+    }
+
+
+def _if_there(get: Callable[[], Found]) -> Found | None:
+    try:
+        return get()
+    except ClientError as error:
+        if error_code(error) != "EntityNotFoundException":
+            raise
+        return None
