@@ -18,7 +18,7 @@ from aggregator.uploads import Pending, abort, complete
 from recruiter.parallel import in_parallel
 from recruiter.store.bucket import Store, error_code
 
-STEP_BYTES = 32 * MIB
+STEP_BYTES = 16 * MIB  # small, so that even one file is copied over many connections
 _MOST_STEPS = 10_000  # S3's limit on an upload's parts
 
 
