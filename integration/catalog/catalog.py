@@ -14,8 +14,8 @@ from aws_lambda_powertools import Logger
 
 from glue_tables import PARTITION, RACES, Database, GlueTable, NameTaken
 from recruiter.contract import Publication, Summary, Table
-from recruiter.dates.nightly import columns
 from recruiter.dates.record import DateRecord
+from recruiter.dates.tables import columns
 from recruiter.parallel import in_parallel
 from recruiter.store import keys
 from recruiter.store.bucket import CLIENT_CONFIG, Store, retried

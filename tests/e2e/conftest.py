@@ -1,10 +1,20 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from tests import released
 from tests.rig.account import CloudAccount, SandboxAccount
 from tests.rig.subsystems import Rig
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m chooses.
+def pytest_collection_modifyitems(items):
+    """A scenario is slow unless it is marked as quick."""
+    for item in (item for item in items if item.path.is_relative_to(Path(__file__).parent)):
+        quick = item.get_closest_marker("quick")
+        if not quick or (quick.args and item.callspec.id not in quick.args):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -15,10 +25,21 @@ def account():
 
 
 @pytest.fixture(scope="session")
-def rig(account, tmp_path_factory):
+def shared_rig(account, tmp_path_factory):
     rig = Rig(account, tmp_path_factory.mktemp("rig"))
     assert rig.play(a=rig.function()).ending == "succeeded"  # Warms it, so that short deadlines are fair.
     return rig
+
+
+@pytest.fixture
+def rig(shared_rig):
+    """Tests share its stacks, but none sees another's runs."""
+    return shared_rig.afresh()
+
+
+@pytest.fixture
+def past_run(rig):
+    assert rig.play(a=rig.function()).ending == "succeeded"
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +53,8 @@ def emulated(account):
 
 
 @pytest.fixture(scope="module")
-def agent(rig):
-    with rig.agent(slots=6):
+def agent(shared_rig):
+    with shared_rig.agent(slots=6):
         yield
 
 

@@ -15,15 +15,15 @@ KINDS = ("function", "machine", "command")
 
 
 @pytest.fixture(scope="module")
-def rig(account, team, tmp_path_factory):
+def shared_rig(account, team, tmp_path_factory):
     rig = SplitRig(account, team, tmp_path_factory.mktemp("split"))
     assert rig.play(a=rig.function(), c=rig.team.function()).ending == "succeeded"
     return rig
 
 
 @pytest.fixture(scope="module")
-def server(rig):
-    with rig.team.server() as env:
+def server(shared_rig):
+    with shared_rig.team.server() as env:
         yield env
 
 
@@ -47,6 +47,7 @@ def errors(job):
 # Work
 
 
+@pytest.mark.quick("command")
 def test_subsystems_need_one_another_across_accounts_and_are_retried(rig, team, remote):
     run = rig.play(
         a=rig.function(),
@@ -211,6 +212,7 @@ def test_the_link_denies_the_key_to_every_environment_but_an_entry_functions(rig
     assert [denied(), denied(**{key: worker}), denied(**{key: entry})] == [True, True, False]
 
 
+@pytest.mark.usefixtures("past_run")
 def test_the_role_of_remote_agents_can_do_nothing_else(rig, account, team):
     role = team.assume(account["iam"].get_role(RoleName=account.physical(rig.name, "AgentRole"))["Role"]["Arn"])
     assert reply_to(role["stepfunctions"].send_task_heartbeat, taskToken="none") not in DENIED
@@ -219,6 +221,7 @@ def test_the_role_of_remote_agents_can_do_nothing_else(rig, account, team):
     assert role["sts"].get_caller_identity()["Account"] == account.id
 
 
+@pytest.mark.quick
 def test_an_untrusted_account_can_neither_subscribe_nor_write_nor_read(rig, account, stranger):
     function = rig.outputs["Function"].replace(account.id, stranger.id)
     agent_role = account["iam"].get_role(RoleName=account.physical(rig.name, "AgentRole"))["Role"]["Arn"]

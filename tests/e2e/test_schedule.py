@@ -80,19 +80,16 @@ def await_queueing(run):
     eventually(lambda: "Wait For Turn" in entered(run))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def account():
+    """One for each test, since the watch and the doctor look at every execution, which nothing can erase."""
     with SandboxAccount.open(slots.__name__) as account:
         yield account
 
 
-@pytest.fixture(scope="module")
-def deployed(account, tmp_path_factory):
-    return Scheduled(account, tmp_path_factory.mktemp("nightly"))
-
-
 @pytest.fixture
-def nightly(deployed):
+def nightly(account, tmp_path):
+    deployed = Scheduled(account, tmp_path)
     deployed.script(ANY_RUN, a=deployed.function())
     return deployed
 
@@ -137,6 +134,7 @@ def test_a_chain_with_a_command_runs_under_the_local_date(nightly, after, until,
         assert nightly.official(f"dates/{day}")["run_date"] == day
 
 
+@pytest.mark.quick
 def test_a_slot_that_is_delivered_at_once_or_again_later_does_its_work_once(nightly):
     nightly.script(ANY_RUN, a=nightly.function(held=True))
     twins = [nightly.night("2025-04-01") for _ in range(2)]

@@ -12,11 +12,15 @@ from recruiter.aws import Aws
 from recruiter.contract import Failure, Model
 from recruiter.contract.errors import Refusal, RunError
 from recruiter.contract.options import Overlap
-from recruiter.dates.nightly import Calendar
+from recruiter.dates.calendar import Calendar
+from recruiter.dates.continuing import Continuing
+from recruiter.dates.dates import Dates
+from recruiter.dates.ending import Aggregator, Ending
 from recruiter.dates.nights import Nights
 from recruiter.dates.queue_table import QueueTable
 from recruiter.dates.standing import StandingOrders
 from recruiter.recruiting.accounts import Trust
+from recruiter.reporting.snapshot import Snapshot
 from recruiter.scheduling.boards import BoardTable
 from recruiter.scheduling.scheduler import Scheduler
 from recruiter.store.bucket import CachedStore
@@ -35,6 +39,8 @@ class Settings(Model):
     url_suffix: str
     topic_arn: str
     aggregator_arn: str = ""
+    merges_exports: bool = False
+    """Whether the aggregator is Integration's, which merges table by table."""
     job_function_arn: str = ""
     expire_after_days: int = 0
     time_zone: str = "UTC"
@@ -59,12 +65,15 @@ class Context(Aws):
     @cached_property
     def scheduler(self) -> Callable[[str, int], Scheduler]:
         """Of a run's round. A round is written once, so a warm function need read it only once."""
-        return lru_cache(maxsize=8)(partial(Scheduler, self, self.board_table))
+        return lru_cache(maxsize=8)(
+            partial(Scheduler, self, self.board_table, lambda: self.standing_orders.read().paused)
+        )
 
     @property
     def calendar(self) -> Calendar:
         try:
-            return Calendar(ZoneInfo(self.settings.time_zone), self.settings.date_offset_days)
+            settings = self.settings
+            return Calendar(ZoneInfo(settings.time_zone), settings.date_offset_days, settings.expire_after_days)
         except (ValueError, LookupError, OSError) as error:
             rule = f"must be an IANA time zone, such as Asia/Tokyo (got {self.settings.time_zone})"
             raise Refusal(RunError.INVALID_INPUT, f"ScheduleTimeZone: {rule}") from error
@@ -72,6 +81,20 @@ class Context(Aws):
     @property
     def trust(self) -> Trust:
         return Trust.parse(self.settings.trust)
+
+    @property
+    def dates(self) -> Dates:
+        return Dates(self.store)
+
+    def continuing(self, run: Run) -> Continuing:
+        return Continuing(self, run, self.calendar)
+
+    def ending(self, ledger: Ledger, snapshot: Snapshot, *, adopt: bool = False) -> Ending | None:
+        aggregator: Aggregator = "merging" if self.settings.merges_exports else "own"
+        given = aggregator if self.settings.aggregator_arn else None
+        return (
+            Ending.of(self.continuing(snapshot.run), given, ledger, snapshot, adopt=adopt) if snapshot.planned else None
+        )
 
     @property
     def nights(self) -> Nights:
