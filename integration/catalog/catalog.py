@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import boto3
 from aws_lambda_powertools import Logger
 
-from glue_tables import PARTITION, RACES, Database, GlueTable, NameTaken
+from glue_tables import RACES, Database, GlueTable, NameTaken
 from recruiter.contract import Publication, Summary, Table
+from recruiter.dates.published import Published
 from recruiter.dates.record import DateRecord
 from recruiter.dates.tables import columns
 from recruiter.parallel import in_parallel
@@ -70,10 +71,9 @@ class Partitions:
             continue
 
     def add_every_date(self, table: GlueTable) -> None:
-        folders = self.store.folders(keys.published(table.table))
-        days = {keys.day_in(name.removeprefix(f"{PARTITION}=")) for name in folders}
         there = self.database.dates(table)
-        list(in_parallel(partial(self.settle, table), sorted(day for day in days if day and str(day) not in there)))
+        lacking = [day for day in Published(self.store).dates(table.table) if str(day) not in there]
+        list(in_parallel(partial(self.settle, table), lacking))
         self.database.provide(table.table, [], has_every_date=True)
 
     def delete_long_replaced(self, now: datetime) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mypy_boto3_glue.type_defs import StorageDescriptorTypeDef, TableInputTypeDef, TableTypeDef
 
 logger = Logger()
-PARTITION = "run_date"
+_PARTITION = "run_date"
 RACES = {"AlreadyExistsException", "ConcurrentModificationException", "EntityNotFoundException"}
 _HIVE = "org.apache.hadoop.hive.ql.io.parquet"
 _PROJECTION = "projection.enabled"
@@ -126,7 +126,7 @@ class Database:
         return {
             "Name": table.name,
             "TableType": "EXTERNAL_TABLE",
-            "PartitionKeys": [{"Name": PARTITION, "Type": "string"}],
+            "PartitionKeys": [{"Name": _PARTITION, "Type": "string"}],
             "Parameters": parameters | {"EXTERNAL": "TRUE", "classification": "parquet"},
             "StorageDescriptor": _storage(f"{self.published}{table.table}/", table.columns),
         }
@@ -134,7 +134,7 @@ class Database:
 
 def _fit(table: str, columns: Iterable[str]) -> list[str]:
     """Athena finds a Parquet column by its name, in any letter case."""
-    names = dict.fromkeys(column.lower() for column in columns if column.lower() != PARTITION)
+    names = dict.fromkeys(column.lower() for column in columns if column.lower() != _PARTITION)
     if unfit := [name for name in names if len(name.encode()) > _NAME_BYTES or re.search(r"[\x00-\x1f]", name)]:
         logger.warning("Glue cannot hold these names, so the table lacks them", table=table, columns=unfit)
     return [name for name in names if name not in unfit]
