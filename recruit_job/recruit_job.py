@@ -42,7 +42,7 @@ class Shard:
 class Job:
     run_id: str
     job_id: str
-    """An idempotency key: retries and resumes keep it."""
+    """An idempotency key: it changes only when the job has succeeded and is redone."""
     run_date: date
     """The day to work on. It is not today in a resume or a backfill."""
     run_started_at: datetime
@@ -56,6 +56,11 @@ class Job:
     """The job as it arrived, with any field that a later release adds."""
     context: Any = field(repr=False)
     """Lambda's."""
+    generation: int = 1
+    """Rises by one whenever the job has succeeded and is redone."""
+    backfill: bool = False
+    scheduled_at: datetime | None = None
+    """The schedule's slot, if the run has one."""
 
     @classmethod
     def of(cls, event: Mapping[str, Any], context: Any = None) -> Self:
@@ -70,6 +75,9 @@ class Job:
             shard=Shard(shard["index"], shard["count"], shard.get("key"), shard.get("params")),
             event=event,
             context=context,
+            generation=event.get("generation", 1),
+            backfill=event.get("backfill", False),
+            scheduled_at=datetime.fromisoformat(slot) if (slot := event.get("scheduled_at")) else None,
         )
 
     @property
@@ -141,6 +149,9 @@ def make_job(
     previous: Previous | None = None,
     attempt: int = 1,
     subsystem: str = "test",
+    generation: int = 1,
+    backfill: bool = False,
+    scheduled_at: datetime | None = None,
 ) -> FakeJob:
     """A whole job for a test: `handler(make_job(input={"tenant": "acme"}))`."""
     shard = shard or Shard()
@@ -149,6 +160,9 @@ def make_job(
         "job_id": f"{subsystem}-{shard.index}-test",
         "run_date": str(run_date),
         "run_started_at": datetime(run_date.year, run_date.month, run_date.day, tzinfo=UTC).isoformat(),
+        "generation": generation,
+        "backfill": backfill,
+        "scheduled_at": scheduled_at.isoformat() if scheduled_at else None,
         "subsystem": subsystem,
         "stage": 1,
         "shard": vars(shard),

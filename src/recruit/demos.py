@@ -21,7 +21,6 @@ from recruit.views.status import show_status
 from recruit.views.tables import show_head
 from recruit.views.terminal import progress, say, text
 from recruiter.contract import JobReport, JsonObject, Report, limits
-from recruiter.contract.errors import Reason
 
 AGENTS, SLOTS = 4, 5
 ROWS_SHOWN = 10
@@ -101,7 +100,7 @@ def accounts(sandbox: Sandbox) -> None:
         _heading("A run spans three accounts, and is stopped in the middle of its commands")
         stopped = _run_and_stop(deployment, {"broken_shard": 99})
         _heading("A resume runs only what is missing. One shard is broken, and is tried three times")
-        _show_tables(deployment, _resume_stopped(deployment, stopped))
+        _show_tables(deployment, _run(deployment, {"recruit": {"resume": stopped}}, "partial"))
 
 
 def _run_and_stop(deployment: Deployment, run_input: JsonObject) -> str:
@@ -116,20 +115,6 @@ def _run_and_stop(deployment: Deployment, run_input: JsonObject) -> str:
         return report
 
     return _follow(look, "stopped").run_id
-
-
-def _resume_stopped(deployment: Deployment, run_id: str) -> Report:
-    """A resume is refused until the agents have said how the stopped commands ended. A dry run asks the same."""
-    with _step("Wait for the stopped commands"):
-        while True:
-            trial = Observer(
-                deployment, deployment.start({"recruit": {"resume": run_id, "dry_run": True}}), just_started=True
-            )
-            while (report := trial.report()).status == "running":
-                time.sleep(0.5)
-            if not (report.error and report.error.code in (Reason.MAY_BE_RUNNING, Reason.STILL_GOING)):
-                break
-    return _run(deployment, {"recruit": {"resume": run_id}}, "partial")
 
 
 def _heading(words: str) -> None:

@@ -8,14 +8,14 @@ from recruiter.dates.dates import Dates
 from recruiter.dates.due import DueDates
 from recruiter.dates.nights import Nights
 from recruiter.dates.overview import DateStatus, Overview
-from recruiter.dates.record import DateRecord
 from recruiter.dates.slots import Schedule
-from recruiter.dates.standing import Pause, StandingOrders
+from recruiter.dates.standing import Orders, Pause, StandingOrders
 from recruiter.dates.tables import columns
 from recruiter.parallel import THREADS, in_parallel
-from recruiter.planning import graph, trial
+from recruiter.planning import graph, trial, waits
 from recruiter.planning.borrowing import borrow
 from recruiter.planning.readiness import UNFINISHED
+from recruiter.planning.waits import Edges, Point
 from recruiter.recruiting import roll_call
 from recruiter.recruiting.accounts import NOBODY, AccountLink, Trust, account_of, function_of, other_account
 from recruiter.recruiting.roll_call import entry_prefix
@@ -56,18 +56,20 @@ __all__ = [
     "Caught",
     "ClaimId",
     "Clock",
-    "DateRecord",
     "DateStatus",
     "Dates",
     "DueDates",
+    "Edges",
     "Event",
     "Execution",
     "Inspection",
     "Ledger",
     "Nights",
+    "Orders",
     "Overview",
     "Pause",
     "PlannedSubsystem",
+    "Point",
     "RosterLine",
     "Run",
     "Schedule",
@@ -101,6 +103,7 @@ __all__ = [
     "sum_up",
     "summarise",
     "trial",
+    "waits",
     "without_ids",
     "worker",
 ]

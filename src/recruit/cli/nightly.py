@@ -1,19 +1,21 @@
 """The commands that look after the standing job."""
 
 import json
-from collections import Counter
+import re
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from recruit.cli import completion
+from recruit.cli import completion, options
 from recruit.cli.arguments import INTERRUPTED, check_range, date_option
+from recruit.cli.options import Only, Redo, Rerun, Stale, Unlisted
 from recruit.cli.target import Target
 from recruit.errors import Problem, Usage
 
 if TYPE_CHECKING:
-    from recruit.operate.backfill import Backfill, Step
+    from recruit.operate.backfill import Backfill
+    from recruit.operate.dates import Night
 
 Subsystem = Annotated[str, Argument(metavar="NAME", help="The subsystem.", autocompletion=completion.subsystems)]
 REASON_CHARS = 300  # Parameter Store holds 4 KB.
@@ -24,46 +26,72 @@ def backfill(
     first: Annotated[date, date_option("--from", "The first date.")],
     last: Annotated[date, date_option("--to", "The last date.")],
     parallel: Annotated[int, Option(min=1, max=100, metavar="N", help="How many dates at once.")] = 1,
-    redo: Annotated[bool, Option("--redo", help="Run every date anew, even one that is complete.")] = False,
+    only: Only = None,
+    rerun: Rerun = None,
+    redo: Redo = False,
+    stale: Stale = False,
+    unlisted: Unlisted = None,
+    name: Annotated[
+        str | None, Option("--continue", metavar="NAME", help="Do not redo again what this backfill has redone.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what each date needs; run nothing.")] = False,
 ) -> None:
-    """Run the standing job for each date that is not complete. Interrupt it and give it again at any time."""
+    """Bring each due date of a range up to date. If you interrupt it, it prints the command for the rest."""
     from recruit.operate import dates
-    from recruit.operate.backfill import Backfill
-    from recruit.views import nights
-
-    check_range(first, last, dates.MOST)
-    deployment = target.deployment()
-    work = Backfill.open(deployment, first, last, redo=redo)
-    steps = work.steps()
-    if dry_run:
-        if target.json:
-            print(json.dumps({"dates": [step.model_dump(mode="json") for step in steps]}, indent=2))
-        else:
-            nights.show_steps(steps)
-        return
-    tried = _carry_out(work, steps, parallel)
-    found = dates.nights(deployment, first, last, dates.MOST)
-    unfinished = {step.run_date for step in work.steps() if step.action != "nothing"}
-    if target.json:
-        print(json.dumps({"dates": [night.model_dump(mode="json") for night in found]}, indent=2))
-    else:
-        nights.show_ending(len(found), {day: tried.get(day) for day in sorted(unfinished)}, target.hints)
-    kinds = Counter(night.published and night.status for night in found if night.run_date in unfinished)
-    raise Exit(0 if not kinds else 3 if kinds.keys() == {"partial"} else 1)
-
-
-def _carry_out(work: "Backfill", steps: list["Step"], parallel: int) -> dict[date, str | None]:
-    from recruit.views import nights
+    from recruit.operate.backfill import NAME, Backfill, name_for
+    from recruit.views.backfill import show_steps
     from recruit.views.terminal import progress, say
 
-    days = [step.run_date for step in steps if step.action != "nothing"]
-    say(f"{len(steps) - len(days):,} of {len(steps):,} dates are complete already.", console=progress)
+    check_range(first, last, dates.MOST)
+    if name and not re.fullmatch(NAME, name):
+        raise Usage(f"--continue must be the name that a backfill printed, such as backfill-3fa9c1 (got {name})")
+    asked = options.chosen(only=only, rerun=rerun, unlisted=unlisted, redo=redo, stale=stale)
+    work = Backfill(target.deployment(), first, last, asked, name or name_for(asked, last))
+    if newest := work.check():
+        say(f"The dates after {newest} are still to come, so it ends there.", console=progress)
+    steps = work.steps()
+    if not dry_run:
+        idle = sum(step.action == "nothing" for step in steps)
+        say(f"{idle:,} of {len(steps):,} due dates need nothing.", console=progress)
+        _carry_out(target, work, [step.run_date for step in steps if step.runs], parallel)
+    elif target.json:
+        print(json.dumps({"dates": [step.model_dump(mode="json") for step in steps]}, indent=2))
+    else:
+        show_steps(steps)
+
+
+def _carry_out(target: Target, work: "Backfill", days: list[date], parallel: int) -> None:
+    from recruit.views.backfill import show_ending, show_progress, the_rest, what_next
+    from recruit.views.terminal import progress, say
+
     try:
-        return {step.run_date: step.run_id for step in nights.show_progress(work.carry_out(days, parallel), len(days))}
-    except KeyboardInterrupt:
-        say("Detached. The runs that have begun go on. For the rest, give the same command again.", console=progress)
-        raise Exit(INTERRUPTED) from None
+        show_progress(work.carry_out(days, parallel), len(days))
+    except (KeyboardInterrupt, Exception) as error:
+        if undone := work.rest(days):
+            say("Detached. The runs that have begun go on.", console=progress)
+            say(f"Do the rest: {the_rest(work, undone, parallel, target.hints)}", console=progress)
+        if isinstance(error, KeyboardInterrupt):
+            raise Exit(INTERRUPTED) from None
+        raise
+    nights, undone = work.nights(), work.rest(days)
+    rest = the_rest(work, undone, parallel, target.hints) if undone else None
+    if target.json:
+        print(json.dumps({"dates": [night.model_dump(mode="json") for night in nights]}, indent=2))
+        if work.ended_by and rest:
+            say(f"Run {work.ended_by} ended the backfill. Do the rest: {rest}", console=progress)
+    else:
+        show_ending(work, nights, undone, what_next(work, nights, rest, target.hints, work.deployment.paused()))
+    raise Exit(_exit_code(work, nights))
+
+
+def _exit_code(work: "Backfill", nights: list["Night"]) -> int:
+    """A redo that was refused leaves its date complete, and has failed all the same."""
+    states = {night.state for night in nights}
+    if work.ended_by or any(report.error for report in work.tried.values()):
+        return 1
+    if states <= {"complete"}:
+        return 0
+    return 3 if states <= {"complete", "partial", "stale"} else 1
 
 
 def pause(
@@ -71,7 +99,7 @@ def pause(
     name: Subsystem,
     reason: Annotated[str, Option(metavar="TEXT", help="Why, for whoever reads a run's report.")],
 ) -> None:
-    """Skip a subsystem, and those that need it, in every run from now on."""
+    """Skip a subsystem, and those that need it, from now on. A run that is going starts no more of its jobs."""
     from recruiter.api import Pause, roll_call
     from recruiter.contract.errors import some
 
@@ -86,7 +114,12 @@ def pause(
         raise Problem(f"No subsystem {name} is subscribed. There are: {some(names, separator=', ') or 'none'}")
     deployment.standing_orders.pause(name, Pause(reason=reason, paused_at=deployment.clock.now()))
     undo = target.hints.on(name, "unpause")
-    _confirm(target, name, f"Paused {name}. Runs skip it and end partial, until: {undo}", paused=True)
+    _confirm(
+        target,
+        name,
+        f"Paused {name}. No run starts a job of it, not even one that is going, until: {undo}",
+        paused=True,
+    )
 
 
 def unpause(target: Target, name: Subsystem) -> None:

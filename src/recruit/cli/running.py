@@ -10,60 +10,54 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from recruit.cli import completion
+from recruit.cli import completion, options
 from recruit.cli.arguments import INTERRUPTED, check, date_option
+from recruit.cli.options import Force, Only, Redo, Rerun, Skip, Stale, Unlisted
 from recruit.cli.target import Target
-from recruit.cli.viewing import OfDate, RunOrLatest, chosen_run, conclude
+from recruit.cli.viewing import OfDate, RunOrLatest, check_run_or_date, chosen_run, conclude
 from recruit.errors import Problem, Usage
+from recruit.operate.asking import means_the_date
 
 if TYPE_CHECKING:
     from recruit.operate.deployment import Deployment
+    from recruiter.contract import Report
 
 RunId = Annotated[str, Argument(metavar="RUN", help="The run's id.", autocompletion=completion.runs)]
-Input = Annotated[str, Option("--input", metavar="JSON|@FILE", help="The run's input. Options go under `recruit`.")]
+_INPUT = Option("--input", metavar="JSON|@FILE", help="The run's input. Options go under `recruit`.")
+Input = Annotated[str, _INPUT]
 Name = Annotated[str | None, Option(metavar="RUN", help="The new run's id. The default is made from the time.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Recruit and plan; run nothing.")]
 Detach = Annotated[bool, Option("--detach", help="Start the run and return.")]
-Only = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME",
-        help="Run just these, and what they wait for. Repeat, or use commas.",
-        autocompletion=completion.subsystems,
-    ),
-]
-Skip = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME",
-        help="Leave these out, with those that need them. Repeat, or use commas.",
-        autocompletion=completion.subsystems,
-    ),
-]
 Publish = Annotated[
     bool | None,
-    Option(
-        "--publish/--no-publish", help="Make its tables its date's official ones. By default, the standing job does."
-    ),
+    Option("--publish/--no-publish", help="Have its date adopt a side run's results, or make this a side run."),
 ]
 
 
 def run(
     target: Target,
-    given: Input = "{}",
+    given: Annotated[str | None, _INPUT] = None,
     standing: Annotated[bool, Option("--standing", help="Take the input from ScheduleInput.")] = False,
-    day: Annotated[date | None, date_option("--date", "Its date. The default is today plus DateOffsetDays.")] = None,
+    day: Annotated[date | None, date_option("--date", "Its date. The default is the newest that is due.")] = None,
     publish: Publish = None,
     only: Only = None,
     skip: Skip = None,
+    rerun: Rerun = None,
+    redo: Redo = False,
+    stale: Stale = False,
+    unlisted: Unlisted = None,
+    force: Force = False,
     name: Name = None,
     dry_run: DryRun = False,
     detach: Detach = False,
 ) -> None:
-    """Start a run, and follow it."""
-    chosen = {"only": _names("--only", only), "skip": _names("--skip", skip), "date": day and str(day)}
-    run_input = _with_options(parse_input(given), publish, standing=standing, dry_run=dry_run, **chosen)
-    _start(target, target.deployment(), run_input, name, detach=detach)
+    """Start a run, and follow it. With the standing input it brings its date up to date."""
+    switches = {"redo": redo, "stale": stale, "force": force, "dry_run": dry_run, "standing": standing}
+    chosen = options.chosen(only=only, skip=skip, rerun=rerun, unlisted=unlisted, date=day and str(day), **switches)
+    if given is None and means_the_date(chosen):
+        chosen["standing"] = True
+    run_input = _with_options(parse_input(given or "{}"), publish, chosen)
+    _start(target, run_input, name, detach=detach)
 
 
 def resume(
@@ -71,19 +65,15 @@ def resume(
     run_id: Annotated[
         str | None, Argument(metavar="[RUN]", help="The run's id. Give this or --date.", autocompletion=completion.runs)
     ] = None,
-    day: OfDate = None,
+    day: Annotated[date | None, date_option("--date", "Instead of RUN: this date, with no run's options.")] = None,
     publish: Publish = None,
-    rerun: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME[/SHARD]",
-            help="Redo this subsystem or job, and what waits for it. Repeat for more.",
-            autocompletion=completion.subsystems,
-        ),
-    ] = None,
     only: Only = None,
     skip: Skip = None,
-    force: Annotated[bool, Option("--force", help="Go on although an attempt may still be running.")] = False,
+    rerun: Rerun = None,
+    redo: Redo = False,
+    stale: Stale = False,
+    unlisted: Unlisted = None,
+    force: Force = False,
     given: Annotated[
         str, Option("--input", metavar="JSON|@FILE", help='Options to change, as {"recruit": {"tolerate": 1}}.')
     ] = "{}",
@@ -91,17 +81,14 @@ def resume(
     dry_run: DryRun = False,
     detach: Detach = False,
 ) -> None:
-    """Finish a run. Jobs that succeeded are not run again."""
+    """Finish a date, or a side run, from how it stands now. Jobs that succeeded are not run again."""
     if not (run_id or day):
         raise Usage("Say which run to resume: give its id, or --date")
-    for redone in rerun or ():  # Not split at commas, which a shard's key may hold.
-        for part in redone.split("/", 1):
-            check(f"A name in --rerun {redone}", part)
-    chosen = {"rerun": rerun, "only": _names("--only", only), "skip": _names("--skip", skip)}
-    run_input = _with_options(parse_input(given), publish, force=force, dry_run=dry_run, **chosen)
-    deployment = target.deployment()
-    run_input = _with_options(run_input, resume=chosen_run(deployment, run_id, day))
-    _start(target, deployment, run_input, name, detach=detach)
+    check_run_or_date(run_id, day)
+    switches = {"redo": redo, "stale": stale, "force": force, "dry_run": dry_run}
+    chosen = options.chosen(only=only, skip=skip, rerun=rerun, unlisted=unlisted, **switches)
+    chosen |= {"resume": run_id} if run_id else {"standing": True, "date": str(day)}
+    _start(target, _with_options(parse_input(given), publish, chosen), name, detach=detach)
 
 
 def watch(target: Target, run_id: RunOrLatest = None, day: OfDate = None) -> None:
@@ -118,7 +105,9 @@ def stop(
     """Stop a run. Nothing new starts, and running functions are recorded when they return."""
     from recruit.operate import stopping
     from recruit.operate.observer import Observer
-    from recruit.views.terminal import say
+    from recruit.operate.situation import situation_of
+    from recruit.views.advice import advise
+    from recruit.views.terminal import say, show_hints
 
     deployment = target.deployment()
     observer = Observer(deployment, run_id)
@@ -135,9 +124,17 @@ def stop(
     if target.json:
         print(json.dumps({"run_id": run_id, "status": "stopped"}))
     else:
-        functions = "; a function may run until its timeout, and only recruit_job.py keeps its result" * now
+        functions = "; a function may run until its timeout, and only recruit_job.py keeps its result" if now else ""
         say(f"Stopped {run_id}. Its commands and state machines end in a moment{functions}.")
-        say(f"After that, run what is missing: {target.hints.on(run_id, 'resume')}")
+        run = observer.ledger.run()
+        if run and run.options.backfill:
+            say("That also ends its backfill, which starts no further date.")
+        show_hints(advise(target.hints, situation_of(deployment, _as_stopped(observer.report())))[-1:])
+
+
+def _as_stopped(report: "Report") -> "Report":
+    """Step Functions may go on calling it running for a moment."""
+    return report.changed(status="stopped") if report.status == "running" else report
 
 
 def _await_functions(target: Target, run_id: str, running: Iterator[list[str]]) -> None:
@@ -178,9 +175,10 @@ def follow(target: Target, deployment: "Deployment", run_id: str, *, just_starte
     conclude(target, observer, report)
 
 
-def _start(target: Target, deployment: "Deployment", run_input: Any, name: str | None, *, detach: bool) -> None:
+def _start(target: Target, run_input: Any, name: str | None, *, detach: bool) -> None:
     from recruit.views.terminal import progress, say
 
+    deployment = target.deployment()
     run_id = deployment.start(run_input, name)
     if not detach:
         if not progress.is_terminal:
@@ -215,14 +213,9 @@ def parse_input(given: str) -> Any:
     return parsed
 
 
-def _names(flag: str, given: list[str] | None) -> list[str]:
-    return [check(f"A name in {flag} {names}", name).strip() for names in given or () for name in names.split(",")]
-
-
-def _with_options(run_input: Any, publish: bool | None = None, **options: Any) -> Any:
-    chosen = {name: value for name, value in options.items() if value} | (
-        {} if publish is None else {"publish": publish}
-    )
+def _with_options(run_input: Any, publish: bool | None, chosen: dict[str, Any]) -> Any:
+    if publish is not None:
+        chosen = chosen | {"publish": publish}
     if not chosen:
         return run_input
     if not (isinstance(run_input, dict) and isinstance(run_input.get("recruit", {}), dict)):

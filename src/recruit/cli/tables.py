@@ -17,7 +17,7 @@ from recruit.errors import Usage
 def table(
     target: Target,
     name: Annotated[str | None, Argument(metavar="[NAME]", help="The table. Without it, they are listed.")] = None,
-    day: Annotated[date | None, date_option("--date", "This date's official run. The default is the latest.")] = None,
+    day: Annotated[date | None, date_option("--date", "This date's tables. The default is the latest.")] = None,
     run_id: Annotated[
         str | None, Option("--run", metavar="RUN", help="This run, published or not.", autocompletion=completion.runs)
     ] = None,
@@ -37,10 +37,13 @@ def table(
         raise Usage("Give --run or --date, and not both")
     save = out and saving.saver(out)
     deployment = target.deployment(bucket)
-    found = tables.of_run(deployment, run_id) if run_id else tables.official(deployment, day)
+    if run_id:
+        found = tables.of_run(deployment, run_id)
+    else:
+        found = tables.of_date(deployment, day) if day else tables.latest(deployment)
     if out and not name:
         if len(found.tables) != 1:
-            raise Usage(f"Say which table to save. Run {found.run_id} has: {', '.join(found.tables) or 'none'}")
+            raise Usage(f"Say which table to save. {found.origin} has: {', '.join(found.tables) or 'none'}")
         (name,) = found.tables
     chosen = {name: found.named(name)} if name else found.tables
     rows = tables.head(deployment, chosen[name], limit) if name and not save else []

@@ -21,7 +21,7 @@ RunOrLatest = Annotated[
     str | None,
     Argument(metavar="[RUN]", help="The run's id. The default is the newest run.", autocompletion=completion.runs),
 ]
-OfDate = Annotated[date | None, date_option("--date", "Instead of RUN: the newest standing run of this date.")]
+OfDate = Annotated[date | None, date_option("--date", "Instead of RUN: the last run that worked on this date.")]
 Bucket = Annotated[str | None, Option(metavar="NAME", help="Read this bucket alone, as after the stack is deleted.")]
 EXIT_CODES = {"failed": 1, "stopped": 1, "partial": 3}
 
@@ -61,7 +61,7 @@ def report(
 def runs(
     target: Target,
     limit: Annotated[int, Option(min=1, metavar="N", help="How many runs, or dates.")] = 14,
-    by_date: Annotated[bool, Option("--dates", help="Show each date's official run instead, and the gaps.")] = False,
+    by_date: Annotated[bool, Option("--dates", help="Show how each due date stands instead, and the gaps.")] = False,
     first: Annotated[date | None, date_option("--from", "The first date. It implies --dates.")] = None,
     last: Annotated[date | None, date_option("--to", "The last date. It implies --dates.")] = None,
     bucket: Bucket = None,
@@ -86,17 +86,20 @@ def runs(
 
 def _dates(target: Target, first: date | None, last: date | None, limit: int, bucket: str | None) -> None:
     from recruit.operate import dates
-    from recruit.views.nights import show_nights
+    from recruit.views.nights import closing, show_nights
     from recruit.views.terminal import say
 
     check_range(first, last, dates.MOST)
-    found = dates.nights(target.deployment(bucket), first, last, limit)
+    deployment = target.deployment(bucket)
+    found = dates.nights(deployment, first, last, limit)
     if target.json:
         print(json.dumps({"dates": [night.model_dump(mode="json") for night in found]}, indent=2))
     elif found:
-        show_nights(found, target.hints)
+        show_nights(found, closing(found, target.hints, deployment.paused()))
+    elif first:
+        say("None of these dates is due.")
     else:
-        say(f"No date has a standing run yet. Start one: {target.hints.command('run', '--standing')}")
+        say(f"No date has been run yet. Start one: {target.hints.command('run', '--standing')}")
 
 
 def doctor(target: Target) -> None:
@@ -114,27 +117,31 @@ def doctor(target: Target) -> None:
 
 def conclude(target: Target, observer: "Observer", found: "Report", *, failed_only: bool = False) -> None:
     """Print the report, and exit with its status."""
-    from recruit.operate import history
+    from recruit.operate.situation import situation_of
+    from recruit.views.advice import advise
     from recruit.views.status import show_status
-    from recruiter.contract import Options
 
     if target.json:
         print(found.model_dump_json(indent=2))
     else:
-        run = observer.ledger.run()
-        options = run.options if run else Options()
-        hints = target.hints.after(found, options, history.last_resume(observer.deployment.store, found.run_id))
-        show_status(found, hints, failed_only=failed_only, dry_run=options.dry_run, logs_command=target.hints.logs)
+        situation = situation_of(observer.deployment, found)
+        dry_run = bool(situation.run and situation.run.options.dry_run)
+        hints = advise(target.hints, situation)
+        show_status(found, hints, failed_only=failed_only, dry_run=dry_run, logs_command=target.hints.logs)
     if code := EXIT_CODES.get(found.status, 1 if found.error else 0):
         raise Exit(code)
+
+
+def check_run_or_date(run_id: str | None, day: date | None) -> None:
+    if run_id and day:
+        raise Usage("Give a run's id or --date, and not both")
 
 
 def chosen_run(deployment: "Deployment", run_id: str | None, day: date | None) -> str:
     from recruit.operate import history
 
-    if run_id and day:
-        raise Usage("Give a run's id or --date, and not both")
-    return run_id or (history.newest_of(deployment, day) if day else history.latest(deployment.store))
+    check_run_or_date(run_id, day)
+    return run_id or (history.run_of(deployment, day) if day else history.latest(deployment.store))
 
 
 def _observer(target: Target, run_id: str | None, day: date | None, bucket: str | None) -> "Observer":

@@ -1,127 +1,198 @@
-"""Running a range of dates. It keeps no state of its own, so it can be interrupted, and given again anywhere.
+"""Running a range of dates. It keeps no state of its own: the dates say what is left.
 
-All that it has done is in the runs' names, which each date's index lists. A name is known before its run starts, so two
-backfills that meet at a date start one run between them.
+Only a redo cannot be read off a date. So each run's id begins with the backfill's name, by which a backfill that is
+taken up again knows the dates that it has redone.
 """
 
 import contextlib
-import itertools
-import re
+import hashlib
+import json
+import secrets
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal, Self
-
-from pydantic import Field
+from typing import Any, Literal
 
 from recruit.errors import Usage
-from recruit.operate import dates, history
+from recruit.operate import dates
+from recruit.operate.dates import Night
 from recruit.operate.deployment import Deployment, NameTaken
-from recruiter.api import Ledger, in_parallel, request
-from recruiter.contract import JsonObject, Model
-from recruiter.contract.errors import Refusal
+from recruit.operate.observer import Observer
+from recruiter.api import DateStatus, Ledger, in_parallel, request
+from recruiter.contract import Model, Report
+from recruiter.contract.errors import Reason, Refusal
 
 SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 5
+NAME = r"backfill-[0-9a-f]{6}"
+ANEW = ("redo", "rerun")
 
 
 class Step(Model):
     """What a date needs."""
 
     run_date: date
-    action: Literal["nothing", "start", "resume", "follow"]
+    action: Literal["nothing", "start", "resume", "redo", "follow", "expired"]
     run_id: str | None = None
-    """The run that is complete, to be resumed or to be followed."""
-    runs: list[str] = Field(default=[], exclude=True)
-    """All that the date has had."""
+    """The date's last run or, once the step has begun, the run to follow."""
+
+    @property
+    def runs(self) -> bool:
+        return self.action not in ("nothing", "expired")
 
 
-@dataclass(frozen=True)
+def name_for(asked: dict[str, Any], last: date) -> str:
+    """A redo always means anew. Any other backfill that is given again has the same name, and meets its own runs."""
+    if any(option in asked for option in ANEW):
+        return f"backfill-{secrets.token_hex(3)}"
+    return f"backfill-{hashlib.sha256(json.dumps([asked, str(last)]).encode()).hexdigest()[:6]}"
+
+
+@dataclass
 class Backfill:
     deployment: Deployment
     first: date
     last: date
-    skip: list[str]
-    """The standing job's."""
-    redo: int = 0
-    """Numbers the redos of this range."""
-
-    @classmethod
-    def open(cls, deployment: Deployment, first: date, last: date, *, redo: bool) -> Self:
-        """A redo goes on with the last one of its range, unless that has completed every date."""
-        if last > (tomorrow := deployment.calendar().tomorrow(deployment.clock.now())):
-            raise Usage(f"--to must not be later than tomorrow, {tomorrow}, since such a run would not be published")
-        try:
-            _, options = request.parse_schedule_input(deployment.standing_orders.read().schedule_input)
-        except Refusal as refusal:
-            raise Usage(str(refusal)) from refusal
-        if not redo:
-            return cls(deployment, first, last, options.skip)
-        pattern = re.compile(rf"redo(\d+)-{first:%Y%m%d}-{last:%Y%m%d}-")
-        names = itertools.chain.from_iterable(deployment.dates.runs().values())
-        latest = max((int(found[1]) for name in names if (found := pattern.match(name))), default=0)
-        begun = cls(deployment, first, last, options.skip, latest)
-        unfinished = latest and any(step.action != "nothing" for step in begun.steps())
-        return begun if unfinished else cls(deployment, first, last, options.skip, latest + 1)
+    asked: dict[str, Any]
+    """The options that each date's run is given."""
+    name: str
+    tried: dict[date, Report] = field(default_factory=dict)
+    """The runs that have ended, without their jobs."""
+    ended_by: str | None = None
+    """The run that was stopped, or that showed a name to be misspelt."""
+    _done: set[date] = field(default_factory=set)
+    _names_are_known: bool = False
 
     @property
-    def name(self) -> str:
-        return f"{f'redo{self.redo}' if self.redo else 'backfill'}-{self.first:%Y%m%d}-{self.last:%Y%m%d}"
+    def redoes(self) -> bool:
+        return any(option in self.asked for option in ANEW)
+
+    def check(self) -> date | None:
+        """Returns the newest due date, if the range reaches past that into dates that are still to come."""
+        try:
+            request.parse_schedule_input(self.deployment.standing_orders.read().schedule_input)
+        except Refusal as refusal:
+            raise Usage(str(refusal)) from refusal
+        due = self.deployment.overview().due
+        if due.is_to_come(self.first):
+            raise Usage(f"--from must not be later than the newest date that is due, {due.newest()} (got {self.first})")
+        return due.newest() if due.is_to_come(self.last) else None
+
+    def nights(self) -> list[Night]:
+        due = self.deployment.overview().due
+        found = dates.nights(self.deployment, self.first, self.last, dates.MOST)
+        return [night for night in found if night.run_date <= due.today]
 
     def steps(self) -> list[Step]:
-        return list(in_parallel(self.step, dates.between(self.first, self.last)))
+        return list(in_parallel(self._step, self.nights()))
 
-    def step(self, day: date) -> Step:
-        nights = self.deployment.nights
-        every = counted = nights.runs(day).get(day, [])
-        if self.redo:  # Only what has run since this redo reached the date.
-            counted = list(itertools.dropwhile(lambda name: not name.startswith(f"{self.name}-"), every[::-1]))[::-1]
-        newest = counted and (history.last_resume(self.deployment.store, counted[0]) or counted[0])
-        # The execution first: once it has ended, what it publishes is there.
-        execution = self.deployment.execution(newest) if newest else None
-        official = nights.official(day)
-        if official and official.status == "succeeded" and (not self.redo or official.run_id in counted):
-            return Step(run_date=day, action="nothing", run_id=official.run_id)
-        if newest and execution and execution.running:
-            return Step(run_date=day, action="follow", run_id=newest)
-        if newest and (run := Ledger(self.deployment.store, newest).run()) and run.standing_input:
-            return Step(run_date=day, action="resume", run_id=newest, runs=every)
-        return Step(run_date=day, action="start", runs=every)
+    def rest(self, days: list[date]) -> list[date]:
+        return [day for day in days if day not in self._done]
 
-    def carry_out(self, days: list[date], parallel: int) -> Iterator[tuple[Step, history.PastRun | None]]:
-        """Gives each date once when its run has begun, with None, and again when that has ended. Each has one try."""
+    def carry_out(self, days: list[date], parallel: int) -> Iterator[tuple[Step, Report | None]]:
+        """Gives each date when its run has begun, with None, and again when that has ended."""
         waiting, going, pause = deque(days), list[Step](), SHORTEST_POLL_SECONDS
-        while waiting or going:
-            while waiting and len(going) < parallel:
-                step = self._begin(self.step(waiting.popleft()))
-                going += [step] * (step.action != "nothing")
+        while going or (waiting and not self.ended_by):
+            while waiting and self._has_room(going, parallel):
+                step = self._begin(self._step(self.deployment.overview().of(waiting.popleft())))
+                if step.runs:
+                    going.append(step)
+                elif step.action == "nothing":
+                    self._done.add(step.run_date)
                 yield step, None
             ended = [step for step in going if self._has_ended(str(step.run_id))]
             for step in ended:
                 going.remove(step)
-                yield step, history.look_up(self.deployment, str(step.run_id))
+                report = Observer(self.deployment, str(step.run_id)).report()
+                if self._needs_another_run(step, report):
+                    waiting.appendleft(step.run_date)
+                elif report.status == "succeeded":
+                    self._done.add(step.run_date)
+                self._note(step, report)
+                yield step, report
             pause = SHORTEST_POLL_SECONDS if ended else min(pause * 1.2, LONGEST_POLL_SECONDS)
             if going and not ended:
                 self.deployment.clock.sleep(pause)
 
+    def _step(self, status: DateStatus) -> Step:
+        step = Step(run_date=status.run_date, action="resume", run_id=status.run_id)
+        own = self._own_runs(status.run_date)
+        anew = self.redoes and not any(map(self._has_planned, own))
+        if not anew and self._is_satisfied(status):
+            return step.changed(action="nothing")
+        if going := next(filter(self._is_going, own), None):
+            return step.changed(action="follow", run_id=going)
+        if status.state == "expired" and not (anew and "redo" in self.asked):
+            return step.changed(action="expired")
+        if anew:
+            return step.changed(action="redo")
+        if status.state == "running" and not self.asked:
+            return step.changed(action="follow")
+        return step.changed(action="start") if status.state == "missing" else step
+
+    def _is_satisfied(self, status: DateStatus) -> bool:
+        if only := self.asked.get("only"):
+            finished = all(status.subsystems.get(name) == "succeeded" for name in only)
+            return finished and status.state in ("complete", "partial", "stale")
+        return status.state == "complete"
+
+    def _own_runs(self, day: date) -> list[str]:
+        """The first may be too new for the date's index."""
+        first = self._first_id(day)
+        listed = self.deployment.dates.runs(day).get(day, []) if self.redoes else []
+        return [run_id for run_id in listed if run_id.startswith(first)] or [first]
+
+    def _first_id(self, day: date) -> str:
+        return f"{self.name}-{day:%Y%m%d}"
+
     def _begin(self, step: Step) -> Step:
         """Gives the step with the run that is now to be followed."""
-        if step.action in ("nothing", "follow"):
+        if not step.runs or step.action == "follow":
             return step
-        options: JsonObject = {"standing": True, "date": str(step.run_date)}
-        if step.action == "resume":  # Without whatever somebody has told an earlier resume to leave out.
-            options = {"resume": step.run_id, "only": [], "skip": [*self.skip], "publish": None}
-        prefix = f"{self.name if self.redo else 'backfill'}-{step.run_date:%Y%m%d}"
-        names = (f"{prefix}-{number}" for number in itertools.count(len(step.runs) + 1))
-        run_id = next(name for name in names if not (name in step.runs or self._is_spent(name)))
-        with contextlib.suppress(NameTaken):
-            self.deployment.start({"recruit": options | {"backfill": self.name}}, run_id)
+        asked = {name: value for name, value in self.asked.items() if step.action == "redo" or name not in ANEW}
+        options = {"standing": True, "date": str(step.run_date), "backfill": self.name, **asked}
+        run_id = self._first_id(step.run_date)
+        if Ledger(self.deployment.store, run_id).run() or self.deployment.execution(run_id):
+            run_id += f"-{secrets.token_hex(2)}"
+        with contextlib.suppress(NameTaken):  # The same backfill has just started it from elsewhere.
+            self.deployment.start({"recruit": options}, run_id)
         return step.changed(run_id=run_id)
 
-    def _is_spent(self, run_id: str) -> bool:
-        """By a run that never reached the date's index, or whose records have expired."""
-        execution, run = self.deployment.execution(run_id), Ledger(self.deployment.store, run_id).run()
-        return bool(run.refusal if run else execution and not execution.running)
+    def _has_room(self, going: list[Step], parallel: int) -> bool:
+        if self.ended_by or len(going) >= parallel:
+            return False
+        run_ids = [str(step.run_id) for step in going]
+        self.ended_by = next(filter(self._is_stopping, run_ids), None)
+        if self.asked.keys() & {"only", "rerun"} and going and not self._names_are_known:
+            self._names_are_known = any(map(self._has_planned, run_ids))  # So that a typo costs one run.
+            return self._names_are_known and not self.ended_by
+        return not self.ended_by
+
+    def _needs_another_run(self, step: Step, report: Report) -> bool:
+        """Finishing a date can make more of it stale."""
+        return "stale" in self.asked and report.date_state == "stale" and step.run_date not in self.tried
+
+    def _note(self, step: Step, report: Report) -> None:
+        self.tried[step.run_date] = report.changed(jobs=[])
+        self._names_are_known = self._names_are_known or bool(report.graph)
+        misspelt = report.error and report.error.code == Reason.UNKNOWN_NAME and not self._names_are_known
+        if misspelt or report.status == "stopped":
+            self.ended_by = self.ended_by or report.run_id
+
+    def _has_planned(self, run_id: str) -> bool:
+        ledger = Ledger(self.deployment.store, run_id)
+        return ledger.plan() is not None and not ledger.was_refused()
+
+    def _is_going(self, run_id: str) -> bool:
+        execution = self.deployment.execution(run_id)
+        return bool(execution and execution.running)
+
+    def _is_stopping(self, run_id: str) -> bool:
+        """Or has been stopped, since we last looked."""
+        execution, ledger = self.deployment.execution(run_id), Ledger(self.deployment.store, run_id)
+        if execution and not execution.running:
+            return execution.status == "ABORTED"
+        return ledger.ended() is not None and not ledger.report()
 
     def _has_ended(self, run_id: str) -> bool:
         execution = self.deployment.execution(run_id)

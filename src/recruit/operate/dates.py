@@ -1,60 +1,51 @@
-"""How each date stands: its official run or, failing that, its newest. It reads one small record a date."""
+"""How each due date stands, as the command and the pages show it."""
 
-from collections.abc import Callable, Iterator
-from datetime import date, timedelta
+from datetime import date
 
-from recruit.operate import history
+from pydantic import computed_field
+
 from recruit.operate.deployment import Deployment
-from recruiter.api import in_parallel
-from recruiter.contract import Model
+from recruiter.api import DateStatus, request
 
 MOST = 3660  # dates that one command takes
+_AS_A_RUN = {"complete": "succeeded", "missing": "no run"}
 
 
-class Night(Model):
-    run_date: date
-    run_id: str | None = None
-    status: str = "no run"
-    """The run's."""
-    published: bool = False
-    subsystems: dict[str, str] = {}
+class Night(DateStatus):
+    input_changed: bool = False
+    """Whether it is unfinished and began under another `ScheduleInput`, so that a plain continuation is refused."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def status(self) -> str:
+        """Its state, in the words of a run."""
+        return _AS_A_RUN.get(self.state, self.state)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def published(self) -> bool:
+        return super().published
 
     @property
     def complete(self) -> bool:
-        return self.published and self.status == "succeeded"
+        return self.state == "complete"
 
 
-def between(first: date, last: date) -> Iterator[date]:
-    return (first + timedelta(days=days) for days in range((last - first).days + 1))
+def night(status: DateStatus, schedule_input: str | None) -> Night:
+    changed = False
+    if status.state in ("failed", "stopped", "partial") and status.input is not None and schedule_input is not None:
+        changed = not request.is_standing(status.input, schedule_input)
+    return Night(**dict(status), input_changed=changed)
 
 
-def nights(
-    deployment: Deployment,
-    first: date | None,
-    last: date | None,
-    most: int,
-    past: Callable[[str], history.PastRun] | None = None,
-) -> list[Night]:
-    """The oldest first. By default they end today, so that a schedule which has stopped leaves a gap to be seen.
-
-    `past` looks a run up, for a caller that keeps what it has read.
-    """
-    runs, published = deployment.dates.runs(), set(deployment.nights.published_dates())
-    known = runs.keys() | published
-    if not (known or first):
-        return []
-    due = [deployment.calendar().run_date(deployment.clock.now())] if deployment.machine_arn else []
-    last = last or max([*known, *due, *filter(None, [first])])
-    first = first or max(min(known), last - timedelta(days=min(most, last.toordinal()) - 1))
-
-    def look_up(day: date) -> Night:
-        if day in published and (official := deployment.nights.official(day)):
-            return Night(
-                run_date=day, published=True, **official.model_dump(include={"run_id", "status", "subsystems"})
-            )
-        if day in runs:
-            newest = past(runs[day][0]) if past else history.look_up(deployment, runs[day][0])
-            return Night(run_date=day, run_id=newest.run_id, status=newest.status, subsystems=newest.subsystems)
-        return Night(run_date=day)
-
-    return list(in_parallel(look_up, list(between(first, last))[-MOST:]))
+def nights(deployment: Deployment, first: date | None, last: date | None, most: int) -> list[Night]:
+    """The oldest first. By default they end with the newest that is due, so a schedule that has stopped leaves gaps."""
+    overview, orders = deployment.overview(), deployment.orders()
+    if not (last or orders):  # Nothing has come due since the stack was deleted.
+        last = max(deployment.dates.runs(), default=None)
+    if first:
+        earliest = (last or overview.due.today).toordinal() - MOST + 1
+        found = overview.between(date.fromordinal(max(first.toordinal(), earliest)), last or date.max)
+    else:
+        found = overview.last(min(most, MOST), last)
+    return [night(status, orders.schedule_input if orders else None) for status in found]

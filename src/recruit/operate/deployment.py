@@ -20,6 +20,7 @@ from recruiter.api import (
     Execution,
     Ledger,
     Nights,
+    Orders,
     Overview,
     StandingOrders,
     Trust,
@@ -93,6 +94,14 @@ class Deployment(Aws):
     @property
     def standing_orders(self) -> StandingOrders:
         return StandingOrders(self.ssm, self.name)
+
+    def orders(self) -> Orders | None:
+        """None without the stack."""
+        return self.standing_orders.read() if self.machine_arn else None
+
+    def paused(self) -> list[str]:
+        orders = self.orders()
+        return sorted(orders.paused) if orders else []
 
     def calendar(self) -> Calendar:
         """Raises a problem for a recruiter of the first release, which knows no dates."""

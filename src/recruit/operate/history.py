@@ -22,15 +22,14 @@ def latest(store: Store) -> str:
     return found[0]
 
 
-def newest_of(deployment: Deployment, day: date) -> str:
-    """Of the standing runs, and of any other that was told to publish."""
-    if not (found := deployment.dates.runs(day)):
-        raise Problem(f"There is no standing run for {day}. See which dates have one", "runs", "--dates")
-    return found[day][0]
+def run_of(deployment: Deployment, day: date) -> str:
+    if not (run_id := deployment.overview().of(day).run_id):
+        raise Problem(f"No run has worked on {day}. See how the dates stand", "runs", "--dates")
+    return run_id
 
 
 def last_resume(store: Store, run_id: str) -> str | None:
-    """The newest run along the chain of its resumes. A resume that got no plan shares the chain of the run before."""
+    """The newest of a side run's resumes. A resume that got no plan shares the chain of the run before."""
     ledger = Ledger(store, run_id)
     while not (ledger.successor() or ledger.plan()) and (run := ledger.run()) and run.options.resume:
         if (earlier := Ledger(store, run.options.resume).run()) is None or earlier.started_at >= run.started_at:

@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 from botocore.exceptions import ClientError
 
 from recruit.errors import Problem
+from recruit.operate import dates
 from recruit.operate.deployment import Deployment
 from recruit.operate.observer import Observer
 from recruiter.api import error_code, keys
@@ -25,11 +26,20 @@ class Tables(NamedTuple):
     status: str
     left_out: list[str]
     tables: dict[str, Table]
+    held: list[str]
+    state: str | None = None
+    """Only if they are what a date has published, and not what one run has merged."""
+
+    @property
+    def origin(self) -> str:
+        return str(self.run_date) if self.state else f"Run {self.run_id}"
 
     def named(self, name: str) -> Table:
+        if name not in self.tables and name in self.held:
+            raise Problem(f"{self.origin} has table {name} held back. See why", "status", self.run_id)
         if name not in self.tables:
             others = some(list(self.tables), separator=", ") or "none"
-            raise Problem(f"Run {self.run_id} has no table {name}. Its tables are: {others}")
+            raise Problem(f"{self.origin} has no table {name}. Its tables are: {others}")
         return self.tables[name]
 
 
@@ -39,15 +49,23 @@ def of_run(deployment: Deployment, run_id: str) -> Tables:
 
 def of_report(report: Report) -> Tables:
     tables = report.aggregate.tables if report.aggregate else {}
-    return Tables(report.run_id, report.run_date, report.status, report.left_out, tables)
+    return Tables(report.run_id, report.run_date, report.status, report.left_out, tables, list(report.held))
 
 
-def official(deployment: Deployment, day: date | None) -> Tables:
-    """Without a date, the greatest date's."""
-    found = deployment.store.find(keys.publication(day) if day else keys.LATEST, Publication)
-    if not found:
-        raise Problem(f"Nothing is published {f'for {day}' if day else 'yet'}. Give --run one of", "runs")
-    return Tables(found.run_id, found.run_date, found.status, found.left_out, found.tables)
+def latest(deployment: Deployment) -> Tables:
+    """Of the greatest date that has been complete or partial."""
+    if not (found := deployment.store.find(keys.LATEST, Publication)):
+        raise Problem("No date is complete or partial yet. Give --date, or --run one of", "runs")
+    return Tables(found.run_id, found.run_date, found.status, found.left_out, found.tables, [])
+
+
+def of_date(deployment: Deployment, day: date) -> Tables:
+    record = deployment.dates.glance(day)
+    if not (record and (record.tables or record.held or record.state in ("complete", "partial"))):
+        raise Problem(f"Nothing is published for {day}. Give --run one of", "runs")
+    night = dates.night(deployment.overview().of(day), None)
+    published = {name: table.public() for name, table in record.tables.items()}
+    return Tables(record.run_id, day, night.status, record.left_out, published, record.held, night.state)
 
 
 @contextlib.contextmanager

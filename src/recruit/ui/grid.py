@@ -8,9 +8,8 @@ from recruit.operate.dates import Night
 from recruit.operate.history import PastRun
 from recruit.views import digest
 from recruit.views.grid import MARKS, UNKNOWN
-from recruit.views.nights import mark_of
 
-_SIGNS = MARKS | {"running": "▸", "queued": "…", "pending": "○", "planned": "◇", "stopped": "■", "discarded": "D"}
+_SIGNS = MARKS | {"running": "▸", "queued": "…", "pending": "○", "planned": "◇", "discarded": "D"}
 _SIGNS |= {"reused": "↺"}
 
 
@@ -50,7 +49,7 @@ def of_runs(newest_first: Sequence[PastRun]) -> list[Column]:
 
 
 def of_nights(nights: Iterable[Night]) -> list[Column]:
-    return [Column(night.run_date, night.run_id, mark_of(night), night.subsystems) for night in nights]
+    return [Column(night.run_date, night.run_id, night.status, night.subsystems) for night in nights]
 
 
 def names(columns: Sequence[Column], containing: str, room: int) -> list[str]:

@@ -13,13 +13,16 @@ from recruit.operate import history, tables
 from recruit.operate.dates import Night, nights
 from recruit.operate.history import PastRun
 from recruit.operate.logs import attempt_logs
+from recruit.operate.situation import Situation, situation_of
 from recruit.ui import grid, jobs, query
 from recruit.ui.reader import Reader
 from recruit.views import digest
-from recruit.views.hints import Hint, Hints
+from recruit.views.advice import advise
+from recruit.views.hints import Hint, Hints, target_of
 from recruit.views.page import RunView
+from recruit.views.repeating import Repeating
 from recruiter.api import newest_runs
-from recruiter.contract import ABSENT, Options, Report, limits
+from recruiter.contract import ABSENT, limits
 
 COLUMNS, SUBSYSTEMS, JOBS, ROWS = 30, 100, 50, 100  # on one page
 CELLS, CELL_CHARS = 20_000, 500  # of a table
@@ -67,17 +70,15 @@ class Pages:
         chosen = jobs.Filter(*map(query.text, ("subsystem", "key", "status", "order")))
         found, counts = chosen.apply(view)
         report = view.report
-        record = self._reader.observer(report.run_id).ledger.run()
-        whole = report.status in ("running", "succeeded")
-        resumed = None if whole else history.last_resume(self._deployment.store, report.run_id)
+        situation = situation_of(self._deployment, report)
         lines = sorted(view.lines, key=lambda line: digest.rank(line.worst) * (len(view.lines) > SUBSYSTEMS))
         return self.render(
             "run",
             follow=self._while_running(view),
             view=view,
-            execution_arn=record and record.execution_arn,
-            resumed=resumed,
-            advice=self._advice(report, record.options if record else Options(), resumed),
+            execution_arn=situation.run and situation.run.execution_arn,
+            resumed=situation.later,
+            advice=self._advice(situation),
             lines=query.paged(lines, SUBSYSTEMS, "rows"),
             chosen=chosen,
             counts=counts,
@@ -87,14 +88,14 @@ class Pages:
 
     def job(self) -> str:
         view = self._view("run")
-        job, run_id = jobs.find(view, query.required("subsystem"), query.number("shard")), view.report.run_id
+        job = jobs.find(view, query.required("subsystem"), query.number("shard"))
         advice = []
-        record = self._reader.observer(run_id).ledger.run()
-        resumable = view.report.status != "running" and record and not record.options.invoke
-        if job.history and resumable and self._deployment.machine_arn:
-            newest = history.last_resume(self._deployment.store, run_id) or run_id
-            again = self._hints.on(newest, "resume", "--rerun", f"{job.subsystem}/{job.shard_key or job.shard}")
-            advice.append(("Redo this job, and whatever waits for its subsystem", again))
+        if job.history and view.report.status != "running" and self._deployment.machine_arn:
+            situation = situation_of(self._deployment, view.report)
+            if situation.run and not situation.run.options.invoke:
+                repeat = Repeating(self._hints, situation, situation.run)
+                go_on = repeat.on_its_date if situation.run.works_on_date else repeat.going_on
+                advice.append(("Redo this job, and whatever waits for its subsystem", go_on(rerun=[target_of(job)])))
         number = query.number("logs", 0)  # Only when asked for, since a search of CloudWatch Logs may be slow.
         logs = {number: attempt_logs(self._deployment, view.report, job, number)} if number else {}
         return self.render("job", follow=self._while_running(view), view=view, job=job, advice=advice, logs=logs)
@@ -147,15 +148,16 @@ class Pages:
         return page, *self._reader.runs(page.items)
 
     def _calendar(self) -> list[Night]:
-        return nights(self._deployment, None, query.day("to"), COLUMNS, self._reader.past)
+        return nights(self._deployment, None, query.day("to"), COLUMNS)
 
     def _grid(self, columns: list[grid.Column]) -> dict[str, Any]:
         names = grid.names(columns, query.text("name"), SUBSYSTEMS)
         return {"columns": columns, "names": query.paged(names, SUBSYSTEMS, "rows")}
 
-    def _advice(self, report: Report, options: Options, resumed: str | None) -> list[Hint]:
+    def _advice(self, situation: Situation) -> list[Hint]:
+        report = situation.report
         if not self._deployment.machine_arn:  # Nothing can be run without the stack.
             return [("See it in a terminal", self._hints.on(report.run_id, "status"))]
         if report.status == "running":
             return [("Stop it", self._hints.on(report.run_id, "stop"))]
-        return self._hints.after(report, options, resumed)
+        return advise(self._hints, situation)

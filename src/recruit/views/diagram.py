@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from recruit.views import digest, waits
-from recruit.views.waits import Point
+from recruit.views import digest
+from recruit.views.waits import critical_path
+from recruiter.api import Edges, Point, waits
 from recruiter.contract import Report, limits
 from recruiter.contract.errors import some
 
@@ -53,9 +54,9 @@ class Arrow:
 
 class Diagram:
     def __init__(self, report: Report, lines: Sequence[digest.Line]) -> None:
-        edges = waits.edges(report)
+        edges = waits.edges(report.graph)
         self._lines = {line.name: line for line in lines}
-        self._path = dict.fromkeys(waits.critical_path(edges, lines))
+        self._path = dict.fromkeys(critical_path(edges, lines))
         self.critical = [self._lines[point] for point in self._path if isinstance(point, str)]
         box_of = self._fold(edges)
         self.boxes = list(dict.fromkeys(box_of.values()))
@@ -70,7 +71,7 @@ class Diagram:
         self.width, self.height = self._place()
         self.arrows = [_arrow(*piece, pieces[piece]) for piece in sorted(pieces, key=pieces.__getitem__)]
 
-    def _fold(self, edges: waits.Edges) -> dict[Point, Box]:
+    def _fold(self, edges: Edges) -> dict[Point, Box]:
         depths: dict[Point, int] = {}
         for point, awaited in edges.items():
             depths[point] = max((depths[other] + 1 for other in awaited), default=0)

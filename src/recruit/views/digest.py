@@ -12,7 +12,6 @@ from recruiter.contract import Attempt, JobReport, Node, Report, Subsystem
 from recruiter.contract.errors import some
 
 NOTHING_TO_DO = "nothing to do"
-QUEUED = "Waiting for its turn, behind another run"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ORDER = ("succeeded", "reused", "planned", "running", "queued", "pending", "failed", "discarded", "stopped", "skipped")
 _WORST_FIRST = ("failed", "error", "silent", "missing", "stopped", "discarded", "running", "queued")
@@ -147,15 +146,43 @@ def left_out(report: Report) -> str:
     return f"{verb} out: {some(names, 30, ', ')}" if names else ""
 
 
-def standing(report: Report) -> list[str]:
+def waits_for_attempts(report: Report) -> bool:
+    """As opposed to a run, which `force` does not get past."""
+    return bool(report.waiting_for and report.waiting_for.startswith("Attempts"))
+
+
+def waiting(report: Report) -> str:
+    why = f". {report.waiting_for}" if report.waiting_for else ", behind another run"
+    past = ". A run with --force does not wait for them" if waits_for_attempts(report) else ""
+    return f"Waiting for its turn{why}{past}"
+
+
+def circumstances(report: Report) -> Iterator[str]:
     """What the standing orders and other runs have meant for this one."""
-    sentences = ["This was a dry run, so nothing ran"] * (report.dry_run and report.status == "failed")
-    sentences += [f"{name} is paused: {reason}" for name, reason in report.paused.items()]
-    sentences += [f"{report.skipped.message}, so this one ran nothing"] if report.skipped else []
-    sentences += [QUEUED] * report.queued
+    if report.dry_run and report.status == "failed":
+        yield "This was a dry run, so nothing ran"
+    yield from (f"{name} is paused: {reason}" for name, reason in report.paused.items())
+    if report.skipped:
+        yield f"{report.skipped.message}, so this one ran nothing"
+    if report.queued:
+        yield waiting(report)
     if report.departed:
-        sentences.append(f"No longer subscribed since the last standing run: {some(report.departed, 30, ', ')}")
-    return sentences
+        yield f"No longer subscribed since the last standing run: {some(report.departed, 30, ', ')}"
+
+
+def revisions(report: Report) -> Iterator[str]:
+    """What it has meant for the work that was finished before it."""
+    if report.nothing_to_do:
+        yield "Everything was finished already, so there was nothing to run"
+    lists = {
+        "Would keep, and not redo" if report.dry_run else "Kept, and not redone": report.kept,
+        "Would remove" if report.dry_run else "Removed": report.removed,
+        "Not taken in, since their subsystem had finished": report.not_taken,
+        "This run has made jobs stale in": report.made_stale,
+        "Stale, since their inputs have changed": report.stale,
+    }
+    yield from (f"{label}: {some(names, separator=', ')}" for label, names in lists.items() if names)
+    yield from (f"Table {name} is held back: {why.message}" for name, why in report.held.items())
 
 
 def column_changes(report: Report) -> Iterator[str]:
@@ -166,15 +193,29 @@ def column_changes(report: Report) -> Iterator[str]:
 
 
 def warnings(report: Report) -> list[str]:
-    return list(filter(None, (left_out(report), *standing(report), *repeats(report), *column_changes(report))))
+    sentences = (
+        left_out(report),
+        *circumstances(report),
+        *revisions(report),
+        *repeats(report),
+        *column_changes(report),
+    )
+    return list(filter(None, sentences))
 
 
-def publication(report: Report) -> str:
-    """Only where the run's status does not say it."""
-    if report.published:
-        return f"Published as the official run of {report.run_date}"
-    why = report.not_published if report.status in ("succeeded", "partial") else None
-    return f"Not published. {why}" if why else ""
+def publication(report: Report) -> list[str]:
+    """What it did to its date. Reports of earlier formats say only whether they were published."""
+    sentences = []
+    if report.date_state:
+        sentences.append(f"It left {report.run_date} {report.date_state}")
+    elif report.published:
+        sentences.append(f"Published for {report.run_date}")
+    elif report.side_run and report.status != "running" and not report.dry_run:
+        sentences.append(f"Not published. It is a side run, and left {report.run_date} as it was")
+    elif report.not_published and report.status in ("succeeded", "partial"):
+        sentences.append(f"Not published. {report.not_published}")
+    tables = {"Published": report.published_tables, "No longer published": report.removed_tables}
+    return sentences + [f"{label}: {some(names, 30, ', ')}" for label, names in tables.items() if names]
 
 
 def troubles(jobs: Sequence[JobReport]) -> list[Trouble]:

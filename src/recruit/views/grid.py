@@ -21,6 +21,10 @@ MARKS = {
     "missing": "M",
     "awaited": "?",
     "partial": "P",
+    "stopped": "■",
+    "stale": "!",
+    "expired": "X",
+    "waiting": "W",
     "running": ">",
     "no run": "·",
 }

@@ -101,7 +101,7 @@ def _over(jobs: Sequence[JobReport]) -> bool:
 
 def _roll_call(report: Report) -> Text:
     if report.queued:
-        return text(digest.QUEUED, "yellow")
+        return text(digest.waiting(report), "yellow")
     parts = []
     for word, number in Counter(subsystem.status for subsystem in report.subsystems).items():
         names = some([subsystem.name for subsystem in report.subsystems if subsystem.status == word], 5, ", ")

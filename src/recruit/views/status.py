@@ -6,7 +6,7 @@ from rich.text import Text
 
 from recruit.views import digest, waits
 from recruit.views.console_link import console_link
-from recruit.views.terminal import MARGIN, progress_of, say, show, status, table, text
+from recruit.views.terminal import MARGIN, progress_of, say, show, show_hints, status, table, text
 from recruiter.contract import ABSENT, Failure, JobReport, Report
 
 TROUBLES_SHOWN = 10
@@ -44,11 +44,11 @@ def show_status(
             say(text(f"Table {name}", "bold"), f": {digest.count(merged.rows, 'row')}  {merged.uri}")
     if (publication := digest.publication(report)) and not failed_only:
         say()
-        say(text(publication, "green" if report.published else "yellow"))
+        for sentence in publication:
+            say(text(sentence, "green" if report.published else "yellow"))
     if hints:
         say()
-    for purpose, command in hints:
-        say(f"{purpose}: ", text(command, "bold"))
+    show_hints(hints)
 
 
 def _subsystems(report: Report, failed_only: bool) -> None:

@@ -13,9 +13,16 @@ CELL_CHARS = 60
 
 
 def show_origin(found: Tables) -> None:
-    say(text(f"Run {found.run_id}{f' for {found.run_date}' if found.run_date else ''}: ", "bold"), status(found.status))
+    if found.state:
+        say(text(f"{found.run_date}: ", "bold"), status(found.state), text(f"  (last run {found.run_id})", "dim"))
+    else:
+        day = f" for {found.run_date}" if found.run_date else ""
+        say(text(f"Run {found.run_id}{day}: ", "bold"), status(found.status))
     if found.left_out:
         say(text(f"Left out: {some(found.left_out, 30, ', ')}", "yellow"))
+    for name in found.held:
+        earlier = ", so its rows are from before that" if name in found.tables else ""
+        say(text(f"Table {name} is held back{earlier}", "yellow"))
 
 
 def show_tables(found: Tables) -> None:

@@ -1,6 +1,6 @@
 """What every screen shares: the two consoles, the colours, and text that stays text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -9,9 +9,10 @@ from rich.text import Text
 from recruit.views.digest import NOTHING_TO_DO, Line, spelt
 
 STYLES = {
-    **dict.fromkeys(("succeeded", "reused", "applied", "planned"), "green"),
+    **dict.fromkeys(("succeeded", "complete", "reused", "applied", "planned"), "green"),
     **dict.fromkeys(("failed", "silent", "error", "missing"), "red"),
     **dict.fromkeys(("partial", "discarded", "stopped", "queued", "awaited", "gone", "no run"), "yellow"),
+    **dict.fromkeys(("stale", "expired", "waiting"), "yellow"),
     **dict.fromkeys(("declined", "skipped", "pending", "empty"), "dim"),
     "running": "cyan",
 }
@@ -39,6 +40,11 @@ def text(words: object, style: str = "") -> Text:
 def say(*parts: str | Text, console: Console = out) -> None:
     """One line that the terminal wraps, so that it can be copied whole."""
     console.print(Text.assemble(*(text(part) if isinstance(part, str) else part for part in parts)), soft_wrap=True)
+
+
+def show_hints(hints: Sequence[tuple[str, str]]) -> None:
+    for purpose, command in hints:
+        say(f"{purpose}: ", text(command, "bold"))
 
 
 def status(word: str) -> Text:

@@ -89,16 +89,10 @@ class Continuing:
         if not (anew or record.state in FINISHED or record.input is None or same_input(record.input, run.input)):
             message = (
                 f"{run.run_date} is unfinished, and began under another ScheduleInput. Redo it to take the new input, "
-                f"or resume {self._last_own_run(record)} to keep the old one"
+                f"or resume {self._dates.last_own_run(record.run_id)} to keep the old one"
             )
             raise refused(run, Reason.INPUT_CHANGED, message)
         return turn
-
-    def _last_own_run(self, record: DateRecord) -> str:
-        run_id: str | None = record.run_id
-        while run_id and (adoption := Ledger(self.aws.store, run_id).adoption()):
-            run_id = adoption.follows
-        return run_id or record.run_id
 
     def outstanding(self, earlier: Earlier) -> Busy | None:
         """Whatever of the earlier work may still be going on."""

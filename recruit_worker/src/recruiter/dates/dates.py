@@ -9,6 +9,7 @@ from recruiter.dates import earlier_formats
 from recruiter.dates.record import DateRecord
 from recruiter.store import keys
 from recruiter.store.bucket import Store
+from recruiter.store.ledger import Ledger
 from recruiter.store.records import Link, Run
 
 
@@ -57,6 +58,13 @@ class Dates:
             return wanted
 
         return self.store.revise(keys.date_record(day), DateRecord, revised)
+
+    def last_own_run(self, last: str) -> str:
+        """Going back from a date's last run, the first that is no side run whose results it has adopted."""
+        run_id: str | None = last
+        while run_id and (adoption := Ledger(self.store, run_id).adoption()):
+            run_id = adoption.follows
+        return run_id or last
 
     def _of_earlier_format(self, day: date) -> DateRecord | None:
         record = earlier_formats.record_of(self.store, day, runs := self._runs(day))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
-from recruiter.contract import DateState, Model
+from pydantic import AwareDatetime, Field
+
+from recruiter.contract import DateState, JsonObject, Model
 from recruiter.contract.base import Extensible
 from recruiter.dates.dates import Dates
 from recruiter.dates.due import DueDates
@@ -30,6 +32,9 @@ class DateStatus(Model):
     """Those that are published."""
     held: list[str] = []
     """The tables that are held back."""
+    input: JsonObject | None = Field(default=None, exclude=True)
+    slot: AwareDatetime | None = Field(default=None, exclude=True)
+    """The latest that it has had."""
 
     @property
     def published(self) -> bool:
@@ -86,7 +91,7 @@ class Overview:
         elif record.state == "running":  # It may have ended since we read that.
             record = Dates(self.store).glance(day, runs) or record
         return DateStatus(
-            **record.model_dump(include={"run_date", "subsystems", "left_out", "held"}),
+            **record.model_dump(include={"run_date", "subsystems", "left_out", "held", "input", "slot"}),
             state="running" if going else self._state(record),
             run_id=going or record.run_id,
             tables=list(record.tables),

@@ -91,8 +91,7 @@ def as_resume(run: Run, earlier: Run, root: Run, schedule_input: str) -> Run:
     if root.works_on_date and given.publish is False:
         raise _invalid(f"recruit.publish: {earlier.run_id} worked on its date, whose tables are always published")
 
-    inherited = {name: value for name, value in _chosen_for(earlier).items() if name not in _NOT_INHERITED}
-    chosen = inherited | _as_given(given)
+    chosen = inherited_from(earlier) | _as_given(given)
     standing = _as_given(parse_schedule_input(schedule_input)[1]) if root.works_on_date or root.options.standing else {}
     return run.changed(
         kind="date" if root.works_on_date else "side",
@@ -104,7 +103,12 @@ def as_resume(run: Run, earlier: Run, root: Run, schedule_input: str) -> Run:
     )
 
 
-def _chosen_for(run: Run) -> JsonObject:
+def inherited_from(run: Run) -> JsonObject:
+    return {name: value for name, value in chosen_for(run).items() if name not in _NOT_INHERITED}
+
+
+def chosen_for(run: Run) -> JsonObject:
+    """The options that people gave it."""
     if run.chosen is not None:
         return run.chosen
     unpaused = run.options.changed(skip=[name for name in run.options.skip if name not in run.paused])

@@ -1,0 +1,10 @@
+"""What people mean by a run's flags."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def means_the_date(options: Mapping[str, Any]) -> bool:
+    """Without an input. These speak of work that a date has, which a side run would do all afresh."""
+    redoing = any(options.get(name) for name in ("rerun", "redo", "stale", "unlisted"))
+    return redoing or bool(options.get("only") and options.get("date"))

@@ -1,0 +1,52 @@
+"""What advice on a run goes by, besides its report: what it was given, and what has happened since."""
+
+from dataclasses import dataclass, field
+
+from recruit.operate import dates, history
+from recruit.operate.dates import Night
+from recruit.operate.deployment import Deployment
+from recruiter.api import Ledger, Run
+from recruiter.contract import Report
+
+
+@dataclass(frozen=True)
+class Situation:
+    report: Report
+    run: Run | None = None
+    """None if it left no record."""
+    planned: bool = True
+    """If not, whatever it was to redo is recorded nowhere."""
+    night: Night | None = None
+    """How its date stands now, unless the run has nothing to do with that."""
+    later: str | None = None
+    """The run that has taken up its date since, or its side run."""
+    resumed: bool = False
+    """Whether that run is a resume of a side run."""
+    with_old_input: Run | None = None
+    """The run to resume, if its date began under another `ScheduleInput`."""
+    paused: list[str] = field(default_factory=list)
+    """Now."""
+
+
+def situation_of(deployment: Deployment, report: Report) -> Situation:
+    ledger = Ledger(deployment.store, report.run_id)
+    if not (run := ledger.run()):
+        return Situation(report, planned=False)
+    planned = bool(report.graph) or ledger.plan() is not None
+    if run.options.invoke or report.status == "running":
+        return Situation(report, run, planned)
+    orders = deployment.orders()
+    paused = sorted(orders.paused) if orders else []
+    if not run.works_on_date and (resume := history.last_resume(deployment.store, run.run_id)):
+        return Situation(report, run, planned, later=resume, resumed=True)
+    if not (run.works_on_date or run.publishes_apart):
+        return Situation(report, run, planned, paused=paused)
+
+    night = dates.night(deployment.overview().of(run.run_date), orders.schedule_input if orders else None)
+    other = Ledger(deployment.store, night.run_id).run() if night.run_id and night.run_id != run.run_id else None
+    held_the_date = planned and run.works_on_date and not (run.options.dry_run or ledger.was_refused())
+    later = other.run_id if other and (held_the_date or other.started_at > run.started_at) else None
+    old = None
+    if night.input_changed and night.run_id:
+        old = Ledger(deployment.store, deployment.dates.last_own_run(night.run_id)).run()
+    return Situation(report, run, planned, night, later, with_old_input=old, paused=paused)

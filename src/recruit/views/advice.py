@@ -1,0 +1,278 @@
+"""The next command to type after a run. Of several, the likeliest comes last.
+
+Each must mend what it says it does, as things stand now, and repeat or remove nothing else. Advice goes by a failure's
+`code` and `subsystems`. Its type and its message may be a worker's own words.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from recruit.operate.situation import Situation
+from recruit.views import digest
+from recruit.views.hints import Hint, Hints
+from recruit.views.repeating import Repeating
+from recruiter.api import Run
+from recruiter.contract import ABSENT, Failure, JobReport, Report
+from recruiter.contract.errors import REFUSALS, JobError, Reason, RunError, some
+
+NAMED = 10  # subsystems or jobs, in one hint
+
+
+def advise(hints: Hints, situation: Situation) -> list[Hint]:
+    report, run = situation.report, situation.run
+    if not run:
+        follow = ("Follow it", hints.on(report.run_id, "watch"))
+        return [follow if report.status == "running" else ("Mend it, and try again", hints.run({}, None))]
+    return list(_Advice(hints, situation, run).all())
+
+
+def unpausing(hints: Hints, names: Iterable[str]) -> list[Hint]:
+    return [(f"First let {name} run again", hints.on(name, "unpause")) for name in sorted(names)[:NAMED]]
+
+
+class _Advice:
+    def __init__(self, hints: Hints, situation: Situation, run: Run) -> None:
+        self.hints, self.situation, self.run, self.report = hints, situation, run, situation.report
+        self.repeat = Repeating(hints, situation, run)
+
+    def all(self) -> Iterator[Hint]:
+        report, run, night = self.report, self.run, self.situation.night
+        if report.status == "running":
+            yield from self._while_going()
+        elif run.options.invoke:
+            return
+        elif report.skipped:
+            yield "See that run", self.hints.on(report.skipped.run_id, "status")
+            if report.skipped.code == "Overlap":
+                yield from self._later() or [(f"Once it has ended, run {report.run_date}", self.repeat.going_on())]
+        elif self.situation.later and _code(report) != Reason.TAKEN_OVER:
+            if run.publishes_apart and not self.situation.resumed and report.status in ("failed", "stopped"):
+                yield "Only if its results should replace the date's newer ones, finish it", self.repeat.going_on()
+            yield from self._later()
+        elif report.status == "planned":
+            yield "Run it", self.repeat.again(dry_run=False)
+        elif report.error and (run.options.dry_run or report.error.type in REFUSALS):
+            mend = ("Mend it, and try again", self.repeat.again())
+            yield from list(self._after_refusal(report.error)) or [*self._wiring(), mend]
+        elif night and night.state == "expired" and run.works_on_date and self.situation.planned:
+            yield f"The records of {night.run_date} have expired. To redo it all", self.repeat.on_its_date(redo=True)
+        else:
+            yield from self._wiring()
+            yield from self._optional_work()
+            yield from self._finishing()
+
+    def _while_going(self) -> Iterator[Hint]:
+        if digest.waits_for_attempts(self.report):
+            purpose = "Only if you know that those attempts have ended"
+            if self.repeat.unrecorded:  # Both runs would redo it.
+                yield f"{purpose}, stop this run", self.hints.on(self.run.run_id, "stop")
+                purpose = "And then go on without waiting"
+            yield purpose, self.repeat.going_on(force=True)
+        yield "Follow it", self.hints.on(self.run.run_id, "watch")
+
+    def _later(self) -> list[Hint]:
+        later, night = self.situation.later, self.situation.night
+        if not later:
+            return []
+        now = f"{night.run_date} is now {night.state}. " if night else ""
+        return [(f"{now}The work went on in another run", self.hints.on(later, "status"))]
+
+    def _wiring(self) -> Iterator[Hint]:
+        report = self.report
+        absent = report.status != "succeeded" and any(line.status in ABSENT for line in report.subsystems)
+        unreachable = _having(report, JobError.WORKER_UNREACHABLE) or _having(report, JobError.NOT_LINKED)
+        if absent or unreachable or _code(report) == RunError.TOO_FEW_APPLICANTS:
+            yield "Check the wiring", self.hints.command("doctor")
+
+    def _after_refusal(self, error: Failure) -> Iterator[Hint]:
+        hints, repeat, options, names = self.hints, self.repeat, self.run.options, error.subsystems
+        match error.code:
+            case Reason.NO_SUCH_RUN:
+                yield "List the runs", hints.command("runs")
+            case Reason.NOTHING_TO_FINISH:
+                yield "See how to start that run for real", hints.on(str(options.resume), "status")
+            case Reason.NOT_DUE:
+                yield "Try it now as a side run, which publishes nothing", repeat.again(publish=False)
+                yield f"Or run it once {self.report.run_date} is due", repeat.again()
+            case Reason.INPUT_CHANGED if self.situation.with_old_input:
+                asked = {name: value for name, value in repeat.chosen.items() if name not in ("standing", "date")}
+                dry = {"dry_run": options.dry_run}
+                yield "Redo the whole date with the new input", repeat.on_its_date(redo=True, **dry)
+                yield "Or finish it with the old one", repeat.with_old_input(**asked)
+            case Reason.TAKEN_OVER | Reason.INPUT_CHANGED:
+                yield "Try again", repeat.again()
+            case Reason.EXPIRED:
+                yield "Redo it, which repeats the finished work too", repeat.again(redo=True)
+            case Reason.UNKNOWN_NAME:
+                yield "List the subsystems", hints.command("doctor")
+                yield "Correct the name in this command", repeat.again()
+            case Reason.RENAMED:
+                new = [line.name for line in self.report.subsystems if line.name in names and line.status == "applied"]
+                old = _listed(_without(names, new))
+                yield f"Go on without {_listed(new)}", repeat.again(skip=self._skipping(new))
+                yield f"If it does other work than {old}, have the results of both", repeat.again(unlisted="keep")
+                yield f"If it replaces {old}, remove the results of {old} and run it", repeat.again(unlisted="drop")
+            case Reason.MOVED:
+                yield f"Go on without {_listed(names)}", repeat.again(skip=self._skipping(names))
+                yield "Or redo it in its new account", repeat.again(rerun=_with(options.rerun, names))
+            case JobError.KEYS_UNLISTED:  # Of a dry run.
+                yield "See what removing the unlisted keys would do", repeat.again(unlisted="drop")
+                yield "Or keeping them", repeat.again(unlisted="keep")
+            case RunError.RESUME_REFUSED | RunError.INVALID_INPUT if options.resume:
+                yield "See the earlier run", hints.on(options.resume, "status")
+
+    def _skipping(self, names: Iterable[str]) -> list[str]:
+        """A pause must not outlive itself as a `skip`."""
+        return _with(_without(self.run.options.skip, list(self.run.paused)), names)
+
+    def _optional_work(self) -> Iterator[Hint]:
+        report = self.report
+        if report.nothing_to_do:
+            only = {"only": self.run.options.only} if self.run.options.only and self.run.works_on_date else {}
+            yield "To redo it", self.repeat.going_on(redo=True, **only)
+        keyed = {job.subsystem for job in report.jobs if job.shard_key is not None}
+        # Shards without keys change only when all of them are redone.
+        subsystems = {job: _subsystem_of(job) for job in report.not_taken}
+        if keys := [job for job, name in subsystems.items() if name in keyed and job.startswith(f"{name}/")][:NAMED]:
+            yield f"Take in {_listed(keys)}, and redo what waits for that", self.repeat.going_on(rerun=keys)
+        if whole := sorted({name for job, name in subsystems.items() if name not in keyed or "/" not in job}):
+            yield f"Redo {_listed(whole)} with its new shards", self.repeat.going_on(rerun=whole)
+
+    def _finishing(self) -> Iterator[Hint]:
+        report, night = self.report, self.situation.night
+        if choices := list(self._choices()):
+            yield from choices
+        elif report.status != "succeeded" and not (report.status == "partial" and self._date_holds_it):
+            yield from self._going_without()
+            yield from self._running_the_rest()
+        elif night and night.state in ("failed", "stopped", "partial", "stale"):
+            yield from self._running_the_rest(on_date=not self.run.works_on_date)
+        elif report.stale:
+            yield "Redo what is stale", self.repeat.going_on(stale=True)
+
+    @property
+    def _date_holds_it(self) -> bool:
+        """Whether the date has adopted all that a side run was asked for, and only the date's own work is lacking."""
+        report = self.report
+        unfinished = any(job.status != "succeeded" for job in report.jobs)
+        return self.run.publishes_apart and bool(report.held) and not unfinished
+
+    def _choices(self) -> Iterator[Hint]:
+        """What no plain continuation gets past."""
+        report, going_on = self.report, self.repeat.going_on
+        held = [*report.held.values(), *filter(None, [report.aggregate and report.aggregate.error])]
+        gone = [job for job in report.jobs if _code(job) == JobError.NO_LONGER_APPLIES and _has_withdrawn(report, job)]
+        if report.error and report.error.code == JobError.KEYS_UNLISTED:
+            names = report.error.subsystems
+            yield f"Remove the jobs that {_listed(names)} no longer lists", going_on(unlisted="drop")
+            if not self._lost_all_keys(names):
+                yield "Or keep their results", going_on(unlisted="keep")
+        elif rivals := _blamed(held, Reason.MAY_REPLACE):
+            old = _listed([name for name in rivals if not _is_subscribed(report, name)] or rivals)
+            yield f"If {old} has been replaced, remove its rows", going_on(unlisted="drop")
+            yield "Or publish the rows of both", going_on(unlisted="keep")
+        elif gone:
+            names = sorted({job.subsystem for job in gone})
+            yield f"To go on without {_listed(names)} for now", going_on(skip=self._skipping(names))
+            yield f"Once {_applying(names)}, run what is missing", going_on()
+            yield f"Or remove the unfinished jobs of {_listed(names)}", going_on(unlisted="drop")
+            if all(job.generation > 1 for job in gone):
+                yield "Or give up their redo, and keep their earlier results", going_on(unlisted="keep")
+        elif names := _blamed(held, Reason.BAD_ENTRY) or _blamed(held, Reason.BAD_FILE):
+            jobs = digest.count(sum(job.subsystem in names for job in report.jobs), "job")
+            purpose = f"Once the worker is mended, redo {_listed(names)} in full ({jobs}) and whatever waits for it"
+            asked = {"only": _with(self.run.options.only, names)} if self.run.options.only else {}
+            yield purpose, going_on(rerun=names, **asked)
+            if not _blamed(held, Reason.BAD_ENTRY):
+                yield "Or mend the files in place, and only merge again", going_on()
+
+    def _lost_all_keys(self, names: list[str]) -> bool:
+        """Shards without keys cannot stand beside those with keys, so the error then names one choice."""
+        errors = (job.error for job in self.report.jobs if job.subsystem in names and job.error)
+        return any(error.code == JobError.KEYS_UNLISTED and "unlisted: keep" not in error.message for error in errors)
+
+    def _going_without(self) -> Iterator[Hint]:
+        """The ways out of a failure that a continuation may only repeat."""
+        report, options, going_on = self.report, self.run.options, self.repeat.going_on
+        if _having(report, JobError.MISSING_PLACEHOLDER):
+            yield "If it is the input that is wrong, start anew", self.hints.run({}, None)
+        missing = [line.name for line in report.subsystems if line.status == "missing" and line.name in options.expect]
+        if missing:
+            yield (
+                f"If {_listed(missing)} is misspelt, or not needed",
+                going_on(expect=_without(options.expect, missing)),
+            )
+        if not (report.error and report.error.code in (RunError.JOBS_FAILED, RunError.SUBSYSTEM_ABSENT)):
+            return
+        blamed = _without(report.error.subsystems, missing)
+        if not 0 < len(blamed) <= NAMED:
+            return
+        failing = {job.subsystem for job in report.jobs if job.status == "failed" and job.history} - {*options.expect}
+        if failing.issuperset(blamed) and isinstance(tolerated := options.tolerate or [], list):
+            purpose = f"To try again, and go on even if {_listed(blamed)} still fails"
+            yield purpose, going_on(tolerate=_with(tolerated, blamed))
+        else:
+            yield f"To go on without {_listed(blamed)}", going_on(skip=self._skipping(blamed))
+
+    def _running_the_rest(self, *, on_date: bool = False) -> Iterator[Hint]:
+        report, night = self.report, self.situation.night
+        go_on = self.repeat.on_its_date if on_date else self.repeat.going_on
+        lacking = {*report.left_out, *(night.left_out if night else ())}
+        stale = report.stale and report.status in ("succeeded", "partial")
+        paused = set(self.situation.paused)
+        yield from unpausing(self.hints, paused & {*lacking, *(_subsystem_of(job) for job in report.stale)})
+        if stale and not lacking:
+            yield "Redo what is stale", go_on(stale=True)
+            return
+        what = "run what is missing" if self.situation.planned else "run it"
+        unplanned = set(report.left_out) - {node.subsystem for node in report.graph} - {*self.run.options.skip}
+        absent = unplanned & {line.name for line in report.subsystems if line.status in (*ABSENT, "declined")}
+        awaited = _with(_having(report, JobError.NO_LONGER_APPLIES), absent)
+        always = [] if "skip" in self.repeat.chosen else sorted(lacking.intersection(self._skipping([])))
+        if awaited:
+            what = f"once {_applying(awaited)}, {what}"
+        elif always and report.status == "partial":
+            what = f"once ScheduleInput no longer skips {_listed(always)}, {what}"
+        yield what[0].upper() + what[1:], go_on()
+        if stale:
+            yield "Or do that, and redo what is stale too", go_on(stale=True)
+
+
+def _subsystem_of(job: str) -> str:
+    return job.partition("/")[0].partition("[")[0]
+
+
+def _is_subscribed(report: Report, name: str) -> bool:
+    return any(line.name == name and line.status != "missing" for line in report.subsystems)
+
+
+def _has_withdrawn(report: Report, job: JobReport) -> bool:
+    """It declines or has left, as opposed to being silent or in error."""
+    return all(line.status not in ("silent", "error") for line in report.subsystems if line.name == job.subsystem)
+
+
+def _blamed(failures: Iterable[Failure], code: Reason) -> list[str]:
+    return sorted({name for each in failures if each.code == code for name in each.subsystems})
+
+
+def _code(ended: Report | JobReport) -> str | None:
+    return ended.error.code if ended.error else None
+
+
+def _having(report: Report, code: JobError) -> list[str]:
+    return sorted({job.subsystem for job in report.jobs if _code(job) == code})
+
+
+def _with(names: Iterable[str], others: Iterable[str]) -> list[str]:
+    return sorted({*names, *others})
+
+
+def _without(names: Iterable[str], others: list[str]) -> list[str]:
+    return [name for name in names if name not in others]
+
+
+def _listed(names: list[str]) -> str:
+    return some(names, separator=", ")
+
+
+def _applying(names: list[str]) -> str:
+    return f"{_listed(names)} {'apply' if len(names) > 1 else 'applies'}"
