@@ -159,7 +159,9 @@ class _Advice:
     def _choices(self) -> Iterator[Hint]:
         """What no plain continuation gets past."""
         report, going_on = self.report, self.repeat.going_on
-        held = [*report.held.values(), *filter(None, [report.aggregate and report.aggregate.error])]
+        held = list(report.held.values())
+        if report.aggregate and report.aggregate.error:
+            held.append(report.aggregate.error)
         gone = [job for job in report.jobs if _code(job) == JobError.NO_LONGER_APPLIES and _has_withdrawn(report, job)]
         if report.error and report.error.code == JobError.KEYS_UNLISTED:
             names = report.error.subsystems

@@ -50,7 +50,7 @@ def target_of(job: JobReport) -> str:
 
 def _arguments(options: Mapping[str, Any], run_input: JsonObject | None) -> list[str]:
     """As flags where there are any."""
-    rest, words = dict(options), []
+    rest, words = dict(options), list[str]()
     for name in ("standing", "date", "dry_run", "force", "redo", "stale", "unlisted"):
         if value := rest.pop(name, None):
             flag = f"--{name.replace('_', '-')}"
