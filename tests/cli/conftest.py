@@ -71,6 +71,15 @@ def world():
 
 
 @pytest.fixture
+def background(session, world):
+    """Runs go on while the command sleeps, and each one's end is announced."""
+    session.waits = False
+    world.states.on_end = lambda execution: (
+        execution.arn in {t.execution.arn for t in world.traces} and (world.announce(execution))
+    )
+
+
+@pytest.fixture
 def session(world):
     return Session(world)
 

@@ -4,14 +4,22 @@ import json
 
 import pytest
 
+from recruit.operate.situation import Situation
+from recruit.views.advice import advise
 from recruit.views.hints import Hints
-from recruiter.contract import Failure, Options
+from recruiter.contract import Failure
 from recruiter.contract.errors import Reason
 from tests.rules.build import function_arn
 from tests.rules.states import Failed
 from tests.rules.world import DECLINE, SILENT, World, applies
 
 TENANTS = {"billing": applies(shards=["acme", "globex"]), "statements": applies(needs=["billing"])}
+TODAY = "resume --date 2026-04-01"
+
+
+@pytest.fixture
+def world():
+    return World(expire_after_days=30)
 
 
 @pytest.fixture
@@ -37,14 +45,31 @@ def test_a_misspelt_expect_can_be_dropped(recruit, world, follow):
     assert follow(without, {"a": applies()}) == ("succeeded", [])
 
 
-def test_a_subsystem_that_left_with_work_unfinished_can_be_skipped(recruit, follow):
-    recruit("run", {"a": applies(shards=2), "b": applies(stage=2)}, ["fail", "fail"])
-    without, _ = recruit("resume run-0", {"b": applies(stage=2)}).hints
-    assert (without, follow(without)) == ("resume run-1 --skip a", ("partial", [("b", 0)]))
+@pytest.mark.parametrize(
+    ("choice", "answers", "ending"),
+    [
+        (0, {}, ("partial", [])),
+        (1, {"a": applies(shards=2)}, ("succeeded", [("a", 0), ("b", 0)])),
+        (2, {}, ("succeeded", [("b", 0)])),
+    ],
+)
+def test_one_that_left_with_work_unfinished_is_skipped_awaited_or_dropped(recruit, follow, choice, answers, ending):
+    recruit("run", {"a": applies(shards=2), "b": applies(stage=2)}, ["fail"])
+    hints = recruit("resume run-0", {"b": applies(stage=2)}).hints
+    assert hints == [f"{TODAY} --skip a", TODAY, f"{TODAY} --unlisted drop"]
+    assert follow(hints[choice], answers | {"b": applies(stage=2)}) == ending
 
 
-def test_so_can_an_absent_one_and_earlier_skips_stay(recruit, follow):
-    _, without, _ = recruit("run --skip c", {"a": SILENT, "b": applies(stage=2), "c": applies()}).hints
+def test_a_failed_redo_of_one_that_now_declines_can_be_given_up(recruit, follow):
+    recruit("run", {"a": applies(), "b": applies()})
+    recruit(f"{TODAY} --rerun a", fates=["fail"])
+    hint = recruit(TODAY, {"a": DECLINE, "b": applies()}).hints[-1]
+    assert (hint, follow(hint)) == (f"{TODAY} --unlisted keep", ("succeeded", []))
+
+
+def test_an_absent_one_can_be_skipped_and_earlier_skips_stay(recruit, follow):
+    answers = {"a": SILENT, "b": applies(stage=2), "c": applies(), "d": applies()}
+    _, without, _ = recruit("run --skip c", answers).hints
     assert follow(without) == ("partial", [("b", 0)])
 
 
@@ -54,33 +79,24 @@ def test_a_failure_can_be_tolerated_by_name(recruit, follow):
     assert follow(tolerate, fates=["fail"]) == ("partial", [("a", 0), ("b", 0)])
 
 
-@pytest.mark.parametrize(
-    ("shards", "after", "rerun"),
-    [
-        (["acme", "globex"], {"needs": ["billing"]}, " --rerun billing/globex"),
-        (2, {"stage": 2}, " --rerun billing/1"),
-        (2, {"stage": 2, "needs": ["stranger"]}, ""),
-    ],
-)
-def test_after_a_partial_run_only_a_job_that_was_waited_for_needs_a_rerun(recruit, follow, shards, after, rerun):
-    answers = {"billing": applies(shards=shards, on_failure="discard"), "next": applies(**after), "stranger": applies()}
-    (hint,) = recruit("run", answers, {"billing": ["ok", "fail"]}).hints
-    assert hint == f"resume run-0{rerun}"
-    assert follow(hint) == ("succeeded", [("billing", 1), *[("next", 0)] * bool(rerun)])
+@pytest.mark.parametrize("kind", ["", """--input '{"tenant": "x"}'"""], ids=["date", "side run"])
+@pytest.mark.parametrize("after", [{"needs": ["billing"]}, {"stage": 2}])
+def test_after_a_partial_run_what_was_discarded_runs_and_then_what_is_stale(recruit, follow, after, kind):
+    answers = {"billing": applies(shards=2, on_failure="discard"), "next": applies(**after), "stranger": applies()}
+    (hint,) = recruit(f"run {kind}", answers, {"billing": ["ok", "fail"]}).hints
+    assert follow(hint) == ("succeeded", [("billing", 1)])
+    done = recruit("status")
+    assert "This run has made jobs stale in: next\nStale, since their inputs have changed: next[0]" in done.out
+    assert follow(*done.hints) == ("succeeded", [("next", 0)])
+    assert recruit("status").hints == []
 
 
-def test_a_short_rerun_finishes_many_jobs_and_repeats_no_success(recruit, follow):
-    answers = {"a": applies(shards=30, on_failure="discard"), "b": applies(needs=["a"])}
-    (hint,) = recruit("run", answers, {"a": ["ok", *["fail"] * 29]}).hints
-    assert len(hint) < 100
-    assert follow(hint) == ("succeeded", [*(("a", shard) for shard in range(1, 30)), ("b", 0)])
-
-
+@pytest.mark.parametrize("kind", ["", "--no-publish"], ids=["date", "side run"])
 @pytest.mark.parametrize("answer", [applies(), SILENT])
 @pytest.mark.parametrize("stage", [1, 2])
-def test_what_was_skipped_can_be_run_later(recruit, follow, answer, stage):
-    hint = recruit("run --skip a", {"a": answer, "b": applies(stage=stage)}).hints[-1]
-    ran = [("a", 0), *[("b", 0)] * (stage == 2)]
+def test_what_was_skipped_can_be_run_later(recruit, follow, answer, stage, kind):
+    hint = recruit(f"run --skip a {kind}", {"a": answer, "b": applies(stage=stage)}).hints[-1]
+    ran = [("a", 0), ("b", 0)] if stage == 2 else [("a", 0)]
     assert follow(hint, {"a": applies(), "b": applies(stage=stage)}) == ("succeeded", ran)
 
 
@@ -106,10 +122,9 @@ def test_a_refusal_never_leads_to_a_run_with_an_empty_input(recruit, world, opti
     assert recruit("status").hints == [command]
 
 
-def test_a_new_run_gets_the_same_input(world):
-    report = world.run({"a": applies()}, dry_run=True).report.changed(input={"day": 1})
-    ((_, command),) = Hints(("--local",)).after(report, Options(dry_run=True, tolerate=1), None)
-    assert command == """recruit run --input '{"day":1,"recruit":{"tolerate":1}}' --local"""
+def test_a_new_run_gets_the_same_input(recruit):
+    given = """--input '{"day":1,"recruit":{"tolerate":1}}'"""
+    assert recruit(f"run --dry-run {given} --local", {"a": applies()}).hints == [f"run {given} --local"]
 
 
 @pytest.mark.parametrize(("reason", "reruns"), [(Reason.BAD_FILE, [True, False]), (Reason.BAD_ENTRY, [True])])
@@ -118,46 +133,55 @@ def test_a_bad_file_needs_a_resume_and_a_bad_entry_a_rerun(recruit, world, follo
     cause = json.dumps({"errorType": "BadExport", "errorMessage": told.model_dump_json()})
     world.run({"a": applies(), "b": applies()}, aggregator_fails=Failed("BadExport", cause))
     hints = recruit("status").hints
-    assert hints == [f"resume run-0{' --rerun a' * rerun}" for rerun in reruns]
+    assert hints == [f"{TODAY}{' --rerun a' * rerun}" for rerun in reruns]
     assert follow(hints[-1], {"a": applies(), "b": applies()}) == ("succeeded", [("a", 0)] * reruns[-1])
 
 
 def test_a_workers_own_words_choose_no_advice(world):
     report = world.run({"a": applies()}, ["fail"]).report
-    plain = Hints().after(report, Options(), None)
+    run = world.ledger("run-0").run()
+    plain = advise(Hints(), Situation(report, run))
     for name in ("WorkerUnreachable", "MissingPlaceholder", "NoLongerApplies"):
         job = report.jobs[0].changed(error=Failure(type=name, message="There is no run; may still be running"))
-        assert Hints().after(report.changed(jobs=[job]), Options(), None) == plain
+        assert advise(Hints(), Situation(report.changed(jobs=[job]), run)) == plain
 
 
-def test_a_resume_that_must_wait_is_tried_again_with_its_options(recruit, world, follow):
-    world.run({"a": applies()}, ["killed"], stop_after=2)
-    world.resume({"a": applies()}, patient=False, dry_run=True, tolerate=1)
-    done = recruit("status")
-    assert refused(world, done) == Reason.MAY_BE_RUNNING
-    forced, again = done.hints
-    assert again == """resume run-0 --dry-run --input '{"recruit":{"tolerate":1}}'"""
-    assert forced.replace(" --force", "") == again != forced
-    assert follow(again, {"a": applies()}) == ("planned", [])
+@pytest.mark.parametrize(("asked", "ran"), [({}, [("a", 0)]), ({"rerun": ["b"]}, [("a", 0), ("b", 0)])])
+def test_a_run_that_waits_for_attempts_says_so_and_how_to_get_past_them(recruit, world, follow, asked, ran):
+    answers = {"a": applies(), "b": applies()}
+    world.run(answers, {"a": ["killed"]}, stop_after=5)
+    waiting = world.start(answers, resume="run-0", **asked)
+    world.states.drive(until=lambda: world.ledger(waiting.run_id).wait())
+    done = recruit("status run-1", answers)
+    assert "Waiting for its turn. Attempts of run-0 may still be running: a[0]" in done.out
+    *stop, forced, watch = done.hints
+    assert (len(stop), "--force" in forced, watch) == (len(asked), True, "watch run-1")
+    assert all(recruit(line).code == 0 for line in stop)
+    assert follow(forced) == ("succeeded", ran)
+    assert world.finish(waiting).ran == []
 
 
-def test_a_run_that_is_still_going_can_be_stopped_and_then_resumed(recruit, world, follow):
+def test_a_run_that_waits_for_another_is_offered_no_force(recruit, world):
     world.seconds = lambda job: 100_000
     going = world.start({"a": applies()}, run_id="going")
     world.states.drive(until=lambda: going.calls)
-    done = recruit("resume going", {"a": applies()})
-    assert refused(world, done) == Reason.STILL_GOING
-    stop, watch, again = done.hints
-    assert (watch, recruit(f"{stop} --now").code) == ("watch going", 0)
-    assert follow(again) == ("succeeded", [("a", 0)])
+    world.start({"a": applies()}, run_id="waiting", resume="going")
+    world.states.drive(until=lambda: world.ledger("waiting").wait())
+    done = recruit("status waiting")
+    assert ("Waiting for its turn. Run going has not ended" in done.out, done.hints) == (True, ["watch waiting"])
 
 
-def test_a_second_resume_leads_to_the_newest_run_of_the_first(recruit, world):
-    for line in ("run", "resume run-0", "resume run-1"):
+def test_a_stop_says_how_to_go_on(recruit, world, follow):
+    going = world.start({"a": applies()}, run_id="going")
+    world.states.drive(until=lambda: going.calls)
+    (hint,) = recruit("stop going --now").hints
+    assert (hint, follow(hint, {"a": applies()})) == (TODAY, ("succeeded", [("a", 0)]))
+
+
+def test_a_side_run_that_was_resumed_leads_to_its_newest_resume(recruit):
+    for line in ("run --no-publish", "resume run-0", "resume run-0"):
         recruit(line, {"a": applies()}, ["fail"])
-    done = recruit("resume run-0")
-    assert refused(world, done) == Reason.ALREADY_RESUMED
-    assert done.hints == ["status run-2"]
+    assert recruit("status run-0").hints == ["status run-2"]
 
 
 def test_a_dry_run_cannot_be_resumed_but_can_be_run(recruit, world, follow):
@@ -167,14 +191,13 @@ def test_a_dry_run_cannot_be_resumed_but_can_be_run(recruit, world, follow):
     assert follow(recruit(*done.hints).hints[0]) == ("succeeded", [("a", 0)])
 
 
-@pytest.mark.parametrize("world", [World(expire_after_days=1)], ids=["expiring"])
-def test_an_expired_run_is_started_anew_once_its_input_is_filled_in(recruit, world, follow):
-    recruit("run", {"a": applies()}, ["fail"])
-    world.states.sleep(2 * 86400)
-    done = recruit("resume run-0 --force --rerun a")
+@pytest.mark.parametrize("kind", ["", "--no-publish"], ids=["date", "side run"])
+def test_expired_work_is_redone(recruit, world, follow, kind):
+    recruit(f"run {kind}", {"a": applies()}, ["fail"])
+    world.states.sleep(31 * 86400)
+    done = recruit("resume run-0")
     assert refused(world, done) == Reason.EXPIRED
-    assert done.hints == ["run --input JSON"]
-    assert follow(done.hints[0].replace("JSON", "{}")) == ("succeeded", [("a", 0)])
+    assert follow(*done.hints) == ("succeeded", [("a", 0)])
 
 
 @pytest.mark.parametrize("line", ["run --only tpyo", "resume run-0 --rerun tpyo/acme"])
@@ -186,27 +209,29 @@ def test_an_unknown_name_is_left_to_correct_and_never_dropped(recruit, world, fo
     assert follow(line.replace("tpyo", "billing"))[0] == "succeeded"
 
 
-def test_a_rerun_of_one_that_declines_can_be_dropped(recruit, world, follow):
+def test_a_rerun_of_one_that_declines_says_what_it_kept(recruit):
     recruit("run", {"a": applies(), "b": applies()})
     done = recruit("resume run-0 --rerun a --rerun b", {"a": DECLINE, "b": applies()})
-    assert refused(world, done) == Reason.CANNOT_RERUN
-    assert follow(done.hints[0]) == ("succeeded", [("b", 0)])
+    assert (done.code, "Kept, and not redone: a[0]\n" in done.out, done.hints) == (0, True, [])
 
 
-def test_a_rerun_of_one_that_is_skipped_takes_it_back_in(recruit, world, follow):
-    recruit("run --skip a", {"a": applies(), "b": applies()})
-    done = recruit("resume run-0 --rerun a")
-    assert refused(world, done) == Reason.CANNOT_RERUN
-    assert follow(done.hints[-1]) == ("succeeded", [("a", 0)])
-
-
-def test_a_renamed_subsystem_can_be_skipped(recruit, world, follow):
+@pytest.mark.parametrize(
+    ("choice", "ending", "jobs"),
+    [
+        (0, ("partial", [("b", 0)]), {"old", "b"}),
+        (1, ("succeeded", [("b", 0), ("young", 0)]), {"old", "b", "young"}),
+        (2, ("succeeded", [("b", 0), ("young", 0)]), {"b", "young"}),
+    ],
+)
+def test_a_renamed_subsystem_is_skipped_added_or_put_in_the_old_ones_place(
+    recruit, world, follow, choice, ending, jobs
+):
     worker = applies(arn=function_arn("same"))
     recruit("run", {"old": worker, "b": applies()}, {"b": ["fail"]})
     done = recruit("resume run-0", {"young": worker, "b": applies()})
     assert refused(world, done) == Reason.RENAMED
-    assert done.hints == ["resume run-0 --skip young", "resume run-0"]
-    assert follow(done.hints[0]) == ("partial", [("b", 0)])
+    assert follow(done.hints[choice]) == ending
+    assert {job.subsystem for job in world.traces[-1].report.jobs if job.status == "succeeded"} == jobs
 
 
 def test_a_run_id_that_begins_like_an_option_comes_last():

@@ -7,14 +7,16 @@ import pytest
 from recruit.operate.doctor import Checkup, SubsystemHealth
 from recruit.operate.findings import Finding
 from recruit.operate.history import PastRun
+from recruit.operate.situation import Situation
 from recruit.views import live, page
+from recruit.views.advice import advise
 from recruit.views.checkup import show_checkup
 from recruit.views.console_link import console_link
 from recruit.views.grid import show_runs
 from recruit.views.hints import Hints
 from recruit.views.status import show_status
 from recruit.views.terminal import out
-from recruiter.contract import Failure, Options
+from recruiter.contract import Failure
 from recruiter.reporting.snapshot import Snapshot
 from recruiter.reporting.summary import summarise
 from tests.rules.world import applies
@@ -77,7 +79,7 @@ def test_a_dry_run_says_who_waits_for_whom_and_what_it_would_really_skip(recruit
 
 
 def test_a_partial_run_names_what_it_left_out_and_only_shows_the_others_as_skipped(recruit):
-    assert "Left out: billing, statements" in squeezed(recruit("run --skip billing", TENANTS).out)
+    assert "Left out: billing, close, statements" in squeezed(recruit("run --skip billing", TENANTS).out)
     assert "close skipped: recruit.only leaves it out" in squeezed(recruit("run --only billing").out)
     assert json.loads(recruit("runs --json").out)["runs"][0]["subsystems"]["close"] == "skipped"
 
@@ -138,7 +140,7 @@ def test_words_of_a_later_release_are_shown_as_they_are(world, capsys):
     report = world.run({"a": applies()}).report
     line = report.subsystems[0].changed(status="paused", job_type="container")
     report = report.changed(status="deferred", subsystems=[line], jobs=[report.jobs[0].changed(status="cached")])
-    show_status(report, Hints().after(report, Options(), None))
+    show_status(report, advise(Hints(), Situation(report, world.ledger("run-0").run())))
     assert "a paused container 1 1 cached 1 1.0 s" in squeezed(capsys.readouterr().out)
     show_runs([PastRun(**dict(summarise(report, "demo", None)), subsystems={"a": "paused"})], {})
     assert {"a •", "• paused"} <= set(squeezed(capsys.readouterr().out))
@@ -172,9 +174,3 @@ def test_a_dry_run_that_fails_says_that_it_is_one_and_what_would_run(recruit):
     assert {"This was a dry run, so nothing ran", "a applied lambda 1 1 planned"} <= set(squeezed(done.out))
     assert "c applied lambda 2 1 skipped" in squeezed(done.out)
     assert " dry run " in recruit("runs").out
-
-
-def test_a_resume_says_that_it_lacks_a_new_tenant(recruit):
-    recruit("run", {"bill": applies(shards=["acme"])}, ["fail"])
-    done = recruit("resume run-0", {"bill": applies(shards=["new", "acme"])})
-    assert "bill applied: It now has shards that this run lacks: new. To take them in, resume with rerun" in done.out

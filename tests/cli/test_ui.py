@@ -15,6 +15,7 @@ from botocore.exceptions import ClientError, EndpointConnectionError
 from recruit.ui import reader
 from recruit.ui.app import create_app
 from recruit.views.hints import Hints
+from recruiter.store import keys
 from tests.formats.test_version_1 import BUCKET, STORED
 from tests.rules.world import DECLINE, SILENT, applies
 
@@ -73,14 +74,15 @@ def crawl(client):
 
 
 def test_every_link_of_every_kind_of_run_opens_and_nothing_is_written(client, world):
-    world.run(TWO | {"c": DECLINE, "d": applies(shards=0), "e": applies(needs=["b"])}, {"b": ["fail"]})
-    world.resume(TWO)
+    five = TWO | {"c": DECLINE, "d": applies(shards=0), "e": applies(needs=["b"])}
+    world.run(five, {"b": ["fail"]})
+    world.resume(five)
     world.run(TWO | {"c": SILENT})
     world.run(TWO, dry_run=True)
     world.run(TWO, stop_after=3)
     world.run(TWO, max_concurrency="many")
     world.run(TWO, skip=["a"])
-    going = world.start(TWO, overlap="wait")
+    going = world.start(TWO, overlap="wait", redo=True)
     world.start(TWO, overlap="wait")
     world.states.drive(until=lambda: going.calls)
     before = dict(world.memory.objects), dict(world.memory.parameters), len(world.states.executions)
@@ -110,7 +112,7 @@ def test_the_commands_that_it_offers_do_what_they_say(client, recruit, world):
 
     assert offered("/") == "run"
     recruit("run", TWO, {"b": ["fail"]})
-    assert commands(client.get("/run?id=run-0"))[-1] == "resume run-0 --profile work"
+    assert commands(client.get("/run?id=run-0"))[-1] == "resume --date 2026-04-01 --profile work"
     assert (recruit(offered("/run?id=run-0")).code, world.traces[-1].ran) == (0, [("b", 0)])
     assert "The work went on in run-1" in words(client.get("/run?id=run-0"))
     assert (recruit(offered("/job?run=run-0&subsystem=b&shard=1")).code, world.traces[-1].ran) == (0, [("b", 1)])
@@ -164,7 +166,7 @@ def test_a_subsystem_has_its_durations_and_the_reason_of_each_bad_run(client, wo
     for seconds, fates in ((10, ()), (90, ["fail"]), (20, ()), (60, ())):
         world.seconds = lambda job, seconds=seconds: seconds
         world.run({"a": applies()}, fates)
-    world.run({"a": DECLINE})
+    world.run({"a": DECLINE}, date="2026-03-01")
     said = words(reply := client.get("/subsystem?name=a"))
     assert "Runs 5 Failed or absent 1 Median success 20.0 s Longest 1 min 30 s" in said
     assert ("a[0]: Boom: it broke" in said, "declined Not today" in said) == (True, True)
@@ -184,8 +186,8 @@ def test_a_subsystem_has_its_durations_and_the_reason_of_each_bad_run(client, wo
         ("/table?run=run-0&name=orders", 404, "Its tables are: data"),
         ("/subsystem?name=<b>", 404, "No run has a subsystem <b>"),
         ("/dates?to=2026-02-30", 400, "YYYY-MM-DD"),
-        ("/dates?to=0001-01-01", 200, "No date has a standing run by then"),
-        ("/dates?to=9999-12-31", 200, "0 of 30 dates complete"),
+        ("/dates?to=0001-01-01", 200, "No date has been run by then"),
+        ("/dates?to=9999-12-31", 200, "1 of 1 date complete"),
         ("/static/../app.py", 404, "Not Found"),
     ],
     ids=lambda value: str(value)[:30],
@@ -251,7 +253,8 @@ def test_what_has_ended_is_read_once(client, world, reads):
         client.get(path)
     reads.clear()
     assert {client.get(path).status_code for path in paths} == {200}
-    assert [key for key in reads if not key.startswith("tables/dates/")] == []
+    changing = {keys.SCHEDULES, *(keys.date_record(trace.report.run_date) for trace in world.traces)}
+    assert set(reads) == changing
 
 
 def test_what_is_kept_has_a_bound(deployment, world, reads, monkeypatch):

@@ -89,7 +89,7 @@ def test_the_command_shows_each_run_its_date_and_its_table(world):
     ]
     (night,) = dates.nights(deployment, None, None, 10)
     assert (night.run_date, night.run_id, night.published) == (date(2026, 4, 1), "finished", True)
-    head = tables.head(deployment, tables.official(deployment, None).named("orders"), 10)
+    head = tables.head(deployment, tables.latest(deployment).named("orders"), 10)
     assert head == [["_subsystem", "id", "item"], ["b", "001", "Anvil"]]
 
 

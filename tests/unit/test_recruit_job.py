@@ -49,6 +49,17 @@ def logged(capsys):
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
+def test_a_job_has_its_generation_and_its_origin_or_else_their_defaults():
+    world, slot = World(), datetime.fromisoformat("2026-03-30T02:00:00Z")
+    world.run({"a": applies()}, date="2026-03-30")
+    sent = world.run({"a": applies()}, scheduled_at=slot.isoformat(), redo=True, backfill="march").call("a").job
+    event = sent.model_dump(mode="json")
+    older = {name: value for name, value in event.items() if name not in ("generation", "backfill", "scheduled_at")}
+    jobs = Job.of(event), make_job(generation=2, backfill=True, scheduled_at=slot), Job.of(older)
+    found = [(job.generation, job.backfill, job.scheduled_at) for job in jobs]
+    assert found == [(2, True, slot), (2, True, slot), (1, False, None)]
+
+
 def test_a_real_job_arrives_typed_and_the_factory_has_all_its_fields():
     trace = World().run({"a": applies(), "b": applies(needs=["a"], shards=[{"key": "acme", "params": {"n": 1}}])})
     sent = trace.call("b").job

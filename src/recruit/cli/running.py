@@ -129,7 +129,7 @@ def stop(
         run = observer.ledger.run()
         if run and run.options.backfill:
             say("That also ends its backfill, which starts no further date.")
-        show_hints(advise(target.hints, situation_of(deployment, _as_stopped(observer.report())))[-1:])
+        show_hints(advise(target.hints, situation_of(observer, _as_stopped(observer.report())))[-1:])
 
 
 def _as_stopped(report: "Report") -> "Report":

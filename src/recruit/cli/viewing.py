@@ -86,7 +86,7 @@ def runs(
 
 def _dates(target: Target, first: date | None, last: date | None, limit: int, bucket: str | None) -> None:
     from recruit.operate import dates
-    from recruit.views.nights import closing, show_nights
+    from recruit.views.nights import advice, show_nights
     from recruit.views.terminal import say
 
     check_range(first, last, dates.MOST)
@@ -95,7 +95,7 @@ def _dates(target: Target, first: date | None, last: date | None, limit: int, bu
     if target.json:
         print(json.dumps({"dates": [night.model_dump(mode="json") for night in found]}, indent=2))
     elif found:
-        show_nights(found, closing(found, target.hints, deployment.paused()))
+        show_nights(found, advice(found, target.hints, deployment.paused()))
     elif first:
         say("None of these dates is due.")
     else:
@@ -124,7 +124,7 @@ def conclude(target: Target, observer: "Observer", found: "Report", *, failed_on
     if target.json:
         print(found.model_dump_json(indent=2))
     else:
-        situation = situation_of(observer.deployment, found)
+        situation = situation_of(observer, found)
         dry_run = bool(situation.run and situation.run.options.dry_run)
         hints = advise(target.hints, situation)
         show_status(found, hints, failed_only=failed_only, dry_run=dry_run, logs_command=target.hints.logs)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from recruit.operate import dates, history
 from recruit.operate.dates import Night
-from recruit.operate.deployment import Deployment
+from recruit.operate.observer import Observer
 from recruiter.api import Ledger, Run
 from recruiter.contract import Report
 
@@ -28,8 +28,8 @@ class Situation:
     """Now."""
 
 
-def situation_of(deployment: Deployment, report: Report) -> Situation:
-    ledger = Ledger(deployment.store, report.run_id)
+def situation_of(observer: Observer, report: Report) -> Situation:
+    deployment, ledger = observer.deployment, observer.ledger
     if not (run := ledger.run()):
         return Situation(report, planned=False)
     planned = bool(report.graph) or ledger.plan() is not None
@@ -43,9 +43,10 @@ def situation_of(deployment: Deployment, report: Report) -> Situation:
         return Situation(report, run, planned, paused=paused)
 
     night = dates.night(deployment.overview().of(run.run_date), orders.schedule_input if orders else None)
-    other = Ledger(deployment.store, night.run_id).run() if night.run_id and night.run_id != run.run_id else None
-    held_the_date = planned and run.works_on_date and not (run.options.dry_run or ledger.was_refused())
-    later = other.run_id if other and (held_the_date or other.started_at > run.started_at) else None
+    later = night.run_id if night.run_id != run.run_id else None
+    if later and (run.options.dry_run or not (planned and run.works_on_date)):  # It may never have had the date.
+        other = Ledger(deployment.store, later).run()
+        later = later if other and other.started_at > run.started_at else None
     old = None
     if night.input_changed and night.run_id:
         old = Ledger(deployment.store, deployment.dates.last_own_run(night.run_id)).run()

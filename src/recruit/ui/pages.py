@@ -70,7 +70,7 @@ class Pages:
         chosen = jobs.Filter(*map(query.text, ("subsystem", "key", "status", "order")))
         found, counts = chosen.apply(view)
         report = view.report
-        situation = situation_of(self._deployment, report)
+        situation = situation_of(self._reader.observer(report.run_id), report)
         lines = sorted(view.lines, key=lambda line: digest.rank(line.worst) * (len(view.lines) > SUBSYSTEMS))
         return self.render(
             "run",
@@ -91,8 +91,8 @@ class Pages:
         job = jobs.find(view, query.required("subsystem"), query.number("shard"))
         advice = []
         if job.history and view.report.status != "running" and self._deployment.machine_arn:
-            situation = situation_of(self._deployment, view.report)
-            if situation.run and not situation.run.options.invoke:
+            situation = situation_of(self._reader.observer(view.report.run_id), view.report)
+            if situation.run and not (situation.run.options.invoke or situation.run.options.dry_run):
                 repeat = Repeating(self._hints, situation, situation.run)
                 go_on = repeat.on_its_date if situation.run.works_on_date else repeat.going_on
                 advice.append(("Redo this job, and whatever waits for its subsystem", go_on(rerun=[target_of(job)])))

@@ -66,7 +66,7 @@ class _Advice:
             if self.repeat.unrecorded:  # Both runs would redo it.
                 yield f"{purpose}, stop this run", self.hints.on(self.run.run_id, "stop")
                 purpose = "And then go on without waiting"
-            yield purpose, self.repeat.going_on(force=True)
+            yield purpose, self.repeat.again(force=True)
         yield "Follow it", self.hints.on(self.run.run_id, "watch")
 
     def _later(self) -> list[Hint]:

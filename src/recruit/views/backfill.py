@@ -7,7 +7,7 @@ from recruit.operate.backfill import Backfill, Step
 from recruit.operate.dates import Night
 from recruit.views import digest
 from recruit.views.hints import Hint, Hints
-from recruit.views.nights import closing, show_completeness, show_gaps, spans
+from recruit.views.nights import filling, preparing, show_completeness, show_gaps, spans
 from recruit.views.terminal import progress, say, show_hints, status, text
 from recruiter.contract import Report
 from recruiter.contract.errors import Reason, some
@@ -68,14 +68,12 @@ def what_next(work: Backfill, nights: Sequence[Night], rest: str | None, hints: 
         if misspelt:
             return [("List the subsystems", hints.command("doctor")), ("Correct the name in this command", rest)]
         return [("Do the rest", rest)]
-    found = closing(nights, hints, paused)
+    found = preparing(nights, hints, paused)
     mended_above = (Reason.INPUT_CHANGED, Reason.EXPIRED)
     failed = [report for report in reports if report.error and report.error.code not in mended_above]
-    if failed and rest and work.asked:
-        found = [("Try the rest again", rest)]
-    elif failed:
-        found = [hint for hint in found if not hint[0].startswith("See why")]
-    if troubled := failed or [report for report in reports if report.status == "partial" and not report.stale]:
+    found += [("Try the rest again", rest)] if failed and rest and work.asked else filling(nights, hints)
+    partial = [report for report in reports if report.date_state == "partial" == report.status and not report.paused]
+    if troubled := failed or partial:
         found.append(("See why", hints.on(troubled[0].run_id, "status")))
     for report in reports:  # Single records can go before the date's own does.
         if report.error and report.error.code == Reason.EXPIRED and report.run_date:
@@ -89,6 +87,6 @@ def show_ending(work: Backfill, nights: Sequence[Night], undone: Sequence[date],
         if report.run_id == work.ended_by:
             say(text(report.error or f"Run {report.run_id} was stopped, which ends the backfill", "red"))
     show_gaps(nights)
-    if days := spans(nights, lambda night: night.complete and night.run_date in undone):
+    if days := spans(nights, {night.run_date for night in nights if night.complete}.intersection(undone)):
         say(text("Left as they were: ", "yellow"), days)
     show_hints(hints)

@@ -1,8 +1,9 @@
 """`recruit runs --dates`: dates against subsystems, the gaps, and the commands that close them."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date
 
 from recruit.operate.dates import Night
 from recruit.views import digest
@@ -43,9 +44,11 @@ def show_gaps(nights: Sequence[Night]) -> None:
 
 def gaps(nights: Sequence[Night]) -> dict[str, str]:
     """The dates that are not complete, by the reason. One may have several."""
-    whys = {night.run_date: list(_whys(night)) for night in nights}
-    reasons = dict.fromkeys(why for own in whys.values() for why in own)
-    return {why: spans(nights, lambda night, why=why: why in whys[night.run_date]) for why in reasons}  # type: ignore[misc]
+    days: dict[str, set[date]] = defaultdict(set)
+    for night in nights:
+        for why in _whys(night):
+            days[why].add(night.run_date)
+    return {why: spans(nights, chosen) for why, chosen in days.items()}
 
 
 def _whys(night: Night) -> Iterator[str]:
@@ -57,37 +60,51 @@ def _whys(night: Night) -> Iterator[str]:
         yield "Begun under another ScheduleInput"
 
 
-def closing(nights: Sequence[Night], hints: Hints, paused: Collection[str], **options: Any) -> list[Hint]:
-    """The commands that close their gaps. A redo covers only the dates that need one."""
-    open_ones = [night for night in nights if not night.complete and night.state != "running"]
-    found = unpausing(hints, paused) if open_ones else []
-    for first, last in stretches(nights, lambda night: night.state == "expired")[-STRETCHES:]:
-        found.append(("Redo what has expired", hints.backfill(first.run_date, last.run_date, redo=True)))
-    for first, last in stretches(nights, lambda night: night.input_changed)[-STRETCHES:]:
-        found.append(("Redo with the new ScheduleInput", hints.backfill(first.run_date, last.run_date, redo=True)))
-    if changed := [night for night in nights if night.input_changed]:
-        found.append(("Or see how to finish one with the old input", _status(hints, changed[0])))
-    plain = [night for night in open_ones if night.state != "expired" and not night.input_changed]
-    if failed := [night for night in plain if night.state == "failed"]:
-        found.append((f"See why {failed[-1].run_date} failed", _status(hints, failed[-1])))
-    if plain:
-        stale = any(night.state == "stale" or "stale" in night.subsystems.values() for night in plain)
-        command = hints.backfill(plain[0].run_date, plain[-1].run_date, stale=stale, **options)
-        found.append(("Fill the gaps, and redo what is stale" if stale else "Fill the gaps", command))
+def advice(nights: Sequence[Night], hints: Hints, paused: Collection[str]) -> list[Hint]:
+    found = preparing(nights, hints, paused)
+    if failed := [night.run_date for night in nights if night.state == "failed" and not night.input_changed]:
+        found.append((f"See why {failed[-1]} failed", hints.command("status", "--date", str(failed[-1]))))
+    return found + filling(nights, hints)
+
+
+def preparing(nights: Sequence[Night], hints: Hints, paused: Collection[str]) -> list[Hint]:
+    """For the gaps that no plain backfill closes. A redo covers only the dates that need one."""
+    open_ones = [night for night in nights if _is_gap(night)]
+    lacking = [name for name in paused if any(not _has_finished(night, name) for night in open_ones)]
+    found = unpausing(hints, lacking)
+    expired = {night.run_date for night in nights if night.state == "expired"}
+    changed = {night.run_date for night in nights if night.input_changed}
+    for purpose, days in (("Redo what has expired", expired), ("Redo with the new ScheduleInput", changed)):
+        found += [(purpose, hints.backfill(*ends, redo=True)) for ends in _stretches(nights, days)[-STRETCHES:]]
+    if changed:
+        found.append(("Or see how to finish one with the old", hints.command("status", "--date", str(min(changed)))))
     return found
 
 
-def _status(hints: Hints, night: Night) -> str:
-    return hints.command("status", "--date", str(night.run_date))
+def filling(nights: Sequence[Night], hints: Hints) -> list[Hint]:
+    plain = [night for night in nights if _is_gap(night) and night.state != "expired" and not night.input_changed]
+    if not plain:
+        return []
+    stale = any(night.state == "stale" or "stale" in night.subsystems.values() for night in plain)
+    command = hints.backfill(plain[0].run_date, plain[-1].run_date, stale=stale)
+    return [("Fill the gaps, and redo what is stale" if stale else "Fill the gaps", command)]
 
 
-def stretches(nights: Sequence[Night], chosen: Callable[[Night], bool]) -> list[tuple[Night, Night]]:
-    """The first and the last of each row of due dates that are all chosen."""
-    places = (place for place, night in enumerate(nights) if chosen(night))
-    return [(nights[first], nights[last]) for first, last in digest.stretches(places)]
+def _is_gap(night: Night) -> bool:
+    return night.state not in ("complete", "running")
 
 
-def spans(nights: Sequence[Night], chosen: Callable[[Night], bool]) -> str:
+def _has_finished(night: Night, subsystem: str) -> bool:
+    return night.state != "expired" and night.subsystems.get(subsystem) in ("succeeded", "declined", "empty")
+
+
+def _stretches(nights: Sequence[Night], days: Collection[date]) -> list[tuple[date, date]]:
+    """The first and the last of each row of due dates that are all among these."""
+    places = (place for place, night in enumerate(nights) if night.run_date in days)
+    return [(nights[first].run_date, nights[last].run_date) for first, last in digest.stretches(places)]
+
+
+def spans(nights: Sequence[Night], days: Collection[date]) -> str:
     """Such as `2027-01-03 to 2027-01-05, 2027-01-09`."""
-    ends = [(first.run_date, last.run_date) for first, last in stretches(nights, chosen)]
+    ends = _stretches(nights, days)
     return some([f"{first} to {last}" if last > first else str(first) for first, last in ends], 20, ", ")
