@@ -1,0 +1,140 @@
+"""A date, or a side run with its resumes: one current result for each job."""
+
+from dataclasses import dataclass, field
+
+from tests.histories.model.facts import Offer, Work
+
+# How a team stands on a date, unless it has finished.
+FAILED, BEHIND_FAILURE, STOPPED, NOT_ASKED, EXCUSED = "failed", "behind a failure", "stopped", "not asked", "excused"
+
+
+@dataclass
+class Job:
+    success: Work | None = None
+    generation: int = 1
+    job_id: str | None = None
+    """As its worker first saw it in this generation."""
+    due: bool = True
+    tried: bool | None = False
+    """In this generation. None if a stop may have come between claiming an attempt and calling the worker."""
+    stale: bool = False
+    kept: bool = False
+
+    def ask_again(self):
+        if not self.due:
+            self.generation, self.job_id, self.tried = self.generation + 1, None, False
+            self.due, self.stale, self.kept = True, False, False
+
+    def keep(self):
+        self.generation, self.due, self.kept = self.generation - 1, False, True
+
+    def finish(self, work):
+        self.success, self.due, self.stale = work, False, False
+
+
+@dataclass
+class Part:
+    """A team's jobs on a date."""
+
+    offer: Offer
+    jobs: dict = field(default_factory=dict)
+    anew: bool = False
+    """A redo of all of it has been asked for, and has yet to take the team's current shards."""
+    replacing: bool = False
+    """Its old shards are gone, and not all of the new ones have succeeded."""
+    known: set = field(default_factory=set)
+    """Teams that have left, and that it is known not to replace."""
+
+    @property
+    def due(self):
+        return [key for key, job in self.jobs.items() if job.due]
+
+    @property
+    def successes(self):
+        return [job.success for job in self.jobs.values() if job.success]
+
+    @property
+    def tables(self):
+        return {table for work in self.successes for table in work.tables}
+
+    @property
+    def stale(self):
+        return any(job.stale for job in self.jobs.values())
+
+
+@dataclass
+class Date:
+    input: dict
+    parts: dict = field(default_factory=dict)
+    standing: dict = field(default_factory=dict)
+    slots: list = field(default_factory=list)
+    published: dict = field(default_factory=dict)
+    held: set = field(default_factory=set)
+    stopped: bool = False
+    """Whether its last run was."""
+    gone: set = field(default_factory=set)
+    """Teams with jobs here that were not subscribed at its last run."""
+
+    @property
+    def state(self):
+        standings = set(self.standing.values())
+        if FAILED in standings or (self.held and not self.stopped):
+            return "failed"
+        if self.stopped or STOPPED in standings:
+            return "stopped"
+        if any(part.stale for part in self.parts.values()):
+            return "stale"
+        return "partial" if standings else "complete"
+
+    def rows(self):
+        """What its successes would give each table."""
+        rows = {}
+        for part in self.parts.values():
+            for work in part.successes:
+                for table in work.tables:
+                    rows.setdefault(table, set()).add(work.number)
+        return rows
+
+    def offers(self):
+        return {name: part.offer for name, part in self.parts.items()}
+
+    def outdate_users_of(self, changed):
+        """`changed` has gained or lost a result."""
+        offers = self.offers() | changed
+        for name, part in self.parts.items():
+            if changed.keys() & inputs(name, offers):
+                _make_stale(part)
+
+    def spread_staleness(self):
+        offers = self.offers()
+        for name in in_order(offers):
+            if any(self.parts[each].stale for each in inputs(name, offers)):
+                _make_stale(self.parts[name])
+
+
+def _make_stale(part):
+    for job in part.jobs.values():
+        job.stale = not (job.due or job.kept or part.offer.run_once)
+
+
+def inputs(name, offers):
+    """Those among `offers` that it waits for directly."""
+    own = offers[name]
+    if own.needs:
+        return {need for need in own.needed if need in offers}
+    return {other for other, offer in offers.items() if offer.stage < own.stage}
+
+
+def upstream(names, offers):
+    """Those that any of `names` waits for, directly or not."""
+    direct = {each for name in names if name in offers for each in inputs(name, offers)}
+    return direct and direct | upstream(direct, offers)
+
+
+def downstream(names, offers):
+    return {name for name in offers if upstream({name}, offers) & set(names)}
+
+
+def in_order(offers):
+    """A history's teams need only those that come before them in the alphabet, and in no later stage."""
+    return sorted(offers, key=lambda name: (offers[name].stage, name))

@@ -1,0 +1,81 @@
+"""What can be seen of a run from outside."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+DECLINES, SILENT, LEFT, LEFT_OUT, APPLIES = "declines", "silent", "left", "left out", "applies"
+
+
+class Violation(Exception):
+    """What happened is not what the model allows."""
+
+    def __init__(self, kind, detail):
+        super().__init__(f"{kind}: {detail}")
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a team says of its work."""
+
+    shards: tuple | int = 1
+    params: int = 0
+    stage: int = 1
+    needs: tuple = ()
+    run_once: bool = False
+    discards: bool = False
+
+    @property
+    def keyed(self):
+        return isinstance(self.shards, tuple)
+
+    @property
+    def keys(self):
+        return self.shards if self.keyed else tuple(map(str, range(self.shards)))
+
+    @property
+    def needed(self):
+        return [need.removesuffix("?") for need in self.needs]
+
+
+@dataclass(frozen=True)
+class Answer:
+    says: str
+    """APPLIES, DECLINES or SILENT."""
+    offer: Offer
+
+
+@dataclass(frozen=True)
+class Work:
+    """A line of the workers' log: one attempt."""
+
+    number: int
+    """It is also the one row that the attempt exports to each of its tables."""
+    team: str
+    key: str
+    job_id: str
+    generation: int
+    day: date
+    input: dict
+    params: int
+    count: int
+    succeeded: bool
+    tables: tuple
+
+
+@dataclass
+class Run:
+    name: str
+    given: dict
+    """The execution's input."""
+    today: date
+    schedule_input: dict
+    has_schedule: bool
+    answers: dict
+    """Of those who are subscribed."""
+    paused: set
+    paused_meanwhile: set = field(default_factory=set)
+    stopped: bool = False
+    log: list = field(default_factory=list)
+    published: dict = field(default_factory=dict)
+    """Once it had ended: the rows of each date and table."""

@@ -1,0 +1,44 @@
+"""Which of a date's tables are whole, and so what is published."""
+
+from tests.histories.model.date import EXCUSED, FAILED, upstream
+
+
+def blockers(found, offers):
+    unfinished = {name for name, standing in found.standing.items() if standing != EXCUSED}
+    failed = {name for name, standing in found.standing.items() if standing == FAILED}
+    replacing = {name for name, part in found.parts.items() if part.replacing}
+    return unfinished | replacing | (upstream(failed, offers) & found.parts.keys())
+
+
+def not_whole(found, offers, last_fed):
+    """`last_fed` has each team's tables on the greatest date on which it succeeded."""
+    every = found.rows().keys() | found.published.keys()
+    tables = set()
+    for name in blockers(found, offers):
+        part = found.parts.get(name)
+        tables |= part.tables if part else set()
+        if name in found.standing:
+            tables |= last_fed.get(name, every)
+    for old, new in may_replace(found):
+        tables |= found.parts[old].tables & found.parts[new].tables
+    return tables
+
+
+def may_replace(found):
+    """Pairs of a team that has left and one that has joined the date since."""
+    return [
+        (old, new)
+        for old in found.gone & found.parts.keys()
+        for new, part in found.parts.items()
+        if new not in found.gone and old not in part.known and part.tables & found.parts[old].tables
+    ]
+
+
+def publish(found, offers, last_fed, goes_out=lambda table: True):
+    rows, waiting = found.rows(), not_whole(found, offers, last_fed)
+    changed = {table for table in rows | found.published if rows.get(table) != found.published.get(table)}
+    for table in changed - waiting:
+        if goes_out(table):
+            found.published[table] = rows.get(table)
+    found.published = {table: numbers for table, numbers in found.published.items() if numbers}
+    found.held = changed & waiting

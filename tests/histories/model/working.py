@@ -1,0 +1,127 @@
+"""Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
+
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order
+from tests.histories.model.facts import APPLIES, LEFT_OUT, SILENT, Violation
+
+
+class Working:
+    def __init__(self, found, request, roll, run, stuck, doubt):
+        self.found, self.request, self.roll, self.run, self.stuck, self.doubt = found, request, roll, run, stuck, doubt
+        self.unexplained = list(run.log)
+        self.standing = {}
+        self.undelivered = set()
+        """Those whose results cannot be used by one who needs them."""
+        self.left_out = set()
+        """By a pause or `skip`, their own or a need's."""
+
+    def go_through(self):
+        for name in in_order({name: self.roll.offers[name] for name in self.roll.chosen}):
+            if standing := self._outcome(name):
+                self.standing[name] = EXCUSED if standing == FAILED and name in self.request.tolerate else standing
+        for work in self.unexplained:
+            part = self.found.parts.get(work.team)
+            finished = part and work.key in part.jobs and not part.jobs[work.key].due
+            raise Violation("finished work ran again" if finished else "a job ran out of turn", work)
+        self._record()
+
+    def _outcome(self, name):
+        part, says = self.found.parts.get(name), self.roll.says[name]
+        if part and not part.due:
+            return None
+        if says == LEFT_OUT:
+            self.left_out.add(name)
+            return self._lacking(name, EXCUSED)
+        if says == SILENT or name in self.stuck:
+            return self._lacking(name, FAILED)
+        if says != APPLIES:
+            return None
+        if obstacle := self._obstacle(name):
+            return self._lacking(name, obstacle)
+        return part and self._call(name, part)
+
+    def _lacking(self, name, standing):
+        self.undelivered.add(name)
+        return standing
+
+    def _obstacle(self, name):
+        offer = self.roll.offers[name]
+        if offer.needs:
+            for need in offer.needs:
+                if not need.endswith("?") and need not in self.roll.says and need not in self.request.skip:
+                    self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
+                    self.undelivered.add(need)
+            causes = [need for need in offer.needed if need in self.undelivered]
+            if self.left_out.intersection(causes):
+                self.left_out.add(name)
+            return _worst([self.standing[need] for need in causes])
+        earlier = [other for other in self.standing if self._stage(other) < offer.stage]
+        standings = [self.standing[other] for other in earlier if self.standing[other] != EXCUSED]
+        if any(self._all_left_out(stage) for stage in range(1, offer.stage)):
+            standings.append(EXCUSED)
+        return _worst(standings)
+
+    def _stage(self, name):
+        if name in self.roll.offers:
+            return self.roll.offers[name].stage
+        return min(offer.stage for offer in self.roll.offers.values() if name in offer.needs)
+
+    def _all_left_out(self, stage):
+        members = {name for name in {*self.found.parts, *self.left_out} if self._stage(name) == stage}
+        return members and members <= self.left_out
+
+    def _call(self, name, part):
+        failed, uncalled = [], []
+        for key in part.due:
+            job = part.jobs[key]
+            attempts = [work for work in self.unexplained if (work.team, work.key) == (name, key)]
+            for work in attempts:
+                if job.due:
+                    self._attempt(part, job, work)
+            if job.due:
+                (failed if attempts else uncalled).append(key)
+        if self.run.stopped and part.due:
+            for key in uncalled:
+                part.jobs[key].tried = part.jobs[key].tried or None
+            recorded = failed and not part.offer.discards and self.doubt.either()
+            return self._lacking(name, FAILED if recorded else STOPPED)
+        if uncalled and name not in self.run.paused_meanwhile:
+            raise Violation("a job was left out", f"{name}/{uncalled[0]}")
+        if uncalled:
+            self.left_out.add(name)
+        if failed and not part.offer.discards:
+            return self._lacking(name, FAILED)
+        if uncalled or len(failed) == len(part.jobs):
+            return self._lacking(name, EXCUSED)
+        return EXCUSED if failed else None
+
+    def _attempt(self, part, job, work):
+        self.unexplained.remove(work)
+        job.tried, job.job_id = True, job.job_id or work.job_id
+        if work.job_id != job.job_id or (job.success and work.job_id == job.success.job_id):
+            raise Violation("wrong job id", work)
+        if work.generation != job.generation:
+            raise Violation("wrong generation", f"{work}, not {job.generation}")
+        if (work.day, work.input) != (self.request.day, self.request.input):
+            raise Violation("wrong date or input", work)
+        if not part.offer.keyed and (work.count, work.params) != (part.offer.shards, part.offer.params):
+            raise Violation("shards changed unasked", work)
+        if work.succeeded:
+            job.finish(work)
+            part.replacing &= bool(part.due)
+            self.found.outdate_users_of({work.team: part.offer})
+
+    def _record(self):
+        found = self.found
+        others = {name: standing for name, standing in found.standing.items() if name not in self.roll.chosen}
+        found.standing = {name: standing for name, standing in others.items() if self.request.only} | self.standing
+        for name, part in found.parts.items():
+            if part.due:
+                found.standing.setdefault(name, NOT_ASKED)
+        found.spread_staleness()
+
+
+def _worst(standings):
+    """How one stands who waits for those who stand so."""
+    if FAILED in standings or BEHIND_FAILURE in standings:
+        return BEHIND_FAILURE
+    return STOPPED if STOPPED in standings else EXCUSED if standings else None
