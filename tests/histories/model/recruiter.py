@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from tests.histories.model import redoing, tables
 from tests.histories.model.date import NOT_ASKED, Date
 from tests.histories.model.facts import APPLIES, LEFT_OUT, Answer, Violation
-from tests.histories.model.request import Refused, understand
+from tests.histories.model.request import Refused, split, understand
 from tests.histories.model.roll import call_roll
-from tests.histories.model.working import Working
+from tests.histories.model.working import Adopting, Working
 
 
 @dataclass
@@ -54,9 +54,7 @@ class Recruiter:
             self._adopt(found, roll, request, run, doubt)
 
     def _work(self, request, run, doubt):
-        place = request.side or request.day
-        before = self.dates.get(place)
-        found = copy.deepcopy(before) or Date(request.input)
+        found = copy.deepcopy(self.dates.get(request.side or request.day)) or Date(request.input)
         anew = request.redo and not request.only
         if found.input != request.input and not anew and found.state not in ("complete", "stale"):
             raise Refused
@@ -69,18 +67,22 @@ class Recruiter:
         if not (applied or found.parts) and (not paused or doubt.either()):
             raise Refused
 
-        found.input, found.stopped = request.input, run.stopped
+        found.input = request.input
         found.slots += [request.slot] if request.slot else []
-        if not before:
-            found.standing = dict.fromkeys(roll.says.keys() - roll.chosen, NOT_ASKED)
+        Working(found, request, roll, run, self._plan(found, request, roll, run, doubt), doubt).go_through()
+        return found, roll
+
+    def _plan(self, found, request, roll, run, doubt):
         redoing.mark(found, request, roll)
+        place = request.side or request.day
+        if place not in self.dates:
+            found.standing = dict.fromkeys(roll.says.keys() - roll.chosen, NOT_ASKED)
+        self.dates[place], found.stopped = found, run.stopped
         self._settle_departures(found, request, run)
         stuck = redoing.reshape(found, request, roll, doubt)
         for part in found.parts.values():
             part.known |= found.parts.keys() - found.gone
-        Working(found, request, roll, run, stuck, doubt).go_through()
-        self.dates[place] = found
-        return found, roll
+        return stuck
 
     def _settle_departures(self, found, request, run):
         found.gone = found.parts.keys() - run.answers.keys()
@@ -106,16 +108,13 @@ class Recruiter:
         ready = {name: part for name, part in side.parts.items() if part.successes and name not in blocking}
         if not ready:
             return
-        found = self.dates.setdefault(request.day, Date(request.input))
-        redo = replace(request, side=None, redo=True, only=list(ready), rerun=[], stale=False)
+        redo = replace(request, side=None, redo=True, only=list(ready), rerun=[], stale=False, skip=[])
         answers = {name: Answer(APPLIES, part.offer) for name, part in ready.items()}
-        roll = call_roll(found, redo, replace(run, answers=run.answers | answers, paused=set()))
-        roll.chosen = set(ready)
-        redoing.mark(found, redo, roll)
-        stuck = redoing.reshape(found, redo, roll, doubt)
-        for name in ready.keys() - stuck:
-            part = found.parts[name]
-            for key in part.due:
-                if (job := ready[name].jobs.get(key)) and job.success:
-                    part.jobs[key].finish(job.success)
+        run = replace(run, answers=run.answers | answers, paused=set(), log=[])
+        found = self.dates.get(request.day) or Date(split(run.schedule_input)[0])
+        roll = replace(call_roll(found, redo, run), chosen=set(ready))
+        roll.says |= dict.fromkeys(ready, APPLIES)
+        adopting = Adopting(found, redo, roll, run, self._plan(found, redo, roll, run, doubt), doubt)
+        adopting.side = side
+        adopting.go_through()
         self._publish(request.day, roll, run, doubt)

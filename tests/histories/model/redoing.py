@@ -18,10 +18,9 @@ def mark(found, request, roll):
     for name, part in found.parts.items():
         covered = request.redo and (name in request.only or not request.only)
         part.anew |= name in whole or covered
+        all_of_it = name in whole or ((covered or name in waiting) and not part.offer.run_once)
         for job in part.jobs.values():
-            if name in whole or (request.stale and job.stale):
-                job.ask_again()
-            elif (covered or name in waiting) and not part.offer.run_once:
+            if all_of_it or (request.stale and job.stale):
                 job.ask_again()
 
 

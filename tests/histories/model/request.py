@@ -51,10 +51,8 @@ def understand(run, earlier, dates):
         side = run.name if own_input != standing_input or apart else None
         request = Request(day, own_input, side, options, slot=slot)
 
-    if not request.side or request.given.get("standing"):
-        options = standing_options | request.given
-    else:
-        options = request.given
+    is_standing = not request.side or request.given.get("standing")
+    options = standing_options | request.given if is_standing else request.given
     for name in ("only", "skip", "tolerate", "rerun", "redo", "stale", "unlisted", "publish", "dry_run"):
         if name in options:
             setattr(request, name, options[name])

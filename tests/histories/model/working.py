@@ -106,9 +106,12 @@ class Working:
         if not part.offer.keyed and (work.count, work.params) != (part.offer.shards, part.offer.params):
             raise Violation("shards changed unasked", work)
         if work.succeeded:
-            job.finish(work)
-            part.replacing &= bool(part.due)
-            self.found.outdate_users_of({work.team: part.offer})
+            self._succeed(part, job, work)
+
+    def _succeed(self, part, job, work):
+        job.finish(work)
+        part.replacing &= bool(part.due)
+        self.found.outdate_users_of({work.team: part.offer})
 
     def _record(self):
         found = self.found
@@ -118,6 +121,21 @@ class Working:
             if part.due:
                 found.standing.setdefault(name, NOT_ASKED)
         found.spread_staleness()
+
+
+class Adopting(Working):
+    """The results come from a side run, and nobody is called."""
+
+    side = None
+
+    def _obstacle(self, name):
+        return None
+
+    def _call(self, name, part):
+        for key in part.due:
+            if (job := self.side.parts[name].jobs.get(key)) and job.success:
+                self._succeed(part, part.jobs[key], job.success)
+        return EXCUSED if part.due else None
 
 
 def _worst(standings):

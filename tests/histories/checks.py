@@ -1,0 +1,51 @@
+"""What must hold after every step. A job's calls are held against the model as it follows each run."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from tests.histories.model.facts import Violation
+
+
+def each_job_id_is_done_once(site):
+    """By the workers' log alone."""
+    by_id = defaultdict(list)
+    for work in site.log:
+        by_id[work.job_id].append(work)
+    for attempts in by_id.values():
+        for earlier, later in pairwise(attempts):
+            if (earlier.day, earlier.team, earlier.key) != (later.day, later.team, later.key):
+                raise Violation("wrong job id", f"{earlier} shares it with {later}")
+            if earlier.succeeded:
+                raise Violation("finished work ran again", later)
+            if site.spans[later.number][0] < site.spans[earlier.number][1]:
+                raise Violation("attempts overlapped", later)
+
+
+def tables_are_the_models(model, day, before, now, log):
+    """`before` and `now` have the rows of each of the day's tables."""
+    expected = model.dates[day].published if day in model.dates else {}
+    for table in sorted(expected | now):
+        rows, wanted, had = now.get(table, []), expected.get(table, set()), set(before.get(table, []))
+        if sorted(rows) != sorted(wanted):
+            kind = _fault([log[row] for row in rows], [log[row] for row in wanted], had)
+            raise Violation(kind, f"{table} of {day} has {sorted(rows)}, not {sorted(wanted)}, and had {sorted(had)}")
+
+
+def _fault(rows, wanted, had):
+    jobs = [(work.team, work.key) for work in rows]
+    if len(set(jobs)) < len(jobs):
+        return "rows doubled"
+    if {work.number for work in rows} == had:
+        return "a whole table was not published"
+    if any(work.number in had and (work.team, work.key) not in jobs for work in wanted):
+        return "rows vanished"
+    if {work.number for work in wanted} == had:
+        return "a table changed that should not"
+    return "wrong rows"
+
+
+def state_is_the_models(model, day, state):
+    if state != model.state(day):
+        found = model.dates.get(day)
+        why = found and f"Its teams stand {found.standing}, and it holds {sorted(found.held)}"
+        raise Violation("wrong state", f"{day} is {state}, not {model.state(day)}. {why}")

@@ -1,0 +1,108 @@
+"""Plays one history, checks it after every step, and then has Recruit's own advice complete every date."""
+
+import random
+from concurrent.futures import Executor, Future
+from datetime import timedelta
+from unittest.mock import patch
+
+from tests.histories import checks
+from tests.histories.model.doubt import narrow, outcomes
+from tests.histories.model.facts import Violation
+from tests.histories.model.recruiter import Recruiter
+from tests.histories.moves import Moves
+from tests.histories.site import Site, Trouble
+from tests.histories.teams import Teams
+from tests.histories.terminal import Terminal
+
+MOST_MOVES, MOST_OFFERS = 10, 5
+
+
+class InTurn(Executor):
+    """With threads, a seed would not give the same history twice."""
+
+    def __init__(self, *_):
+        pass
+
+    def submit(self, function, *arguments):
+        future = Future()
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+        return future
+
+
+class History:
+    def __init__(self, seed):
+        self.dice, self.story, self.steps = random.Random(seed), [], 0
+        self.site = Site(self.dice, Teams(self.dice), self.story.append)
+        self.terminal, self.first_day = Terminal(self.site), self.site.today - timedelta(days=1)
+        self.moves = Moves(self.dice, self.site, self.terminal, self.days)
+        self.models, self.published = [Recruiter()], {}
+
+    def days(self):
+        return [self.first_day + timedelta(days) for days in range((self.site.today - self.first_day).days + 1)]
+
+    def play(self):
+        """Raises Violation."""
+        with patch("recruiter.parallel.ThreadPoolExecutor", InTurn):
+            self._introduce()
+            if self.moves.chance(0.5):
+                self.story.append("There is a schedule")
+                self.site.set_schedule()
+            for _ in range(self.dice.randint(3, MOST_MOVES)):
+                self.moves.make_one()
+                self._end_step()
+            self._recover()
+            for day in self.days():
+                self._follow_advice(day)
+
+    def _introduce(self):
+        self.story += map(self.site.teams.describe, self.site.teams)
+
+    def _end_step(self):
+        site = self.site
+        site.go_on()
+        self.steps += 1
+        while site.ended:
+            run = site.ended.pop(0)
+            self.models = narrow(outcome for model in self.models for outcome in outcomes(model, run))
+        checks.each_job_id_is_done_once(site)
+        published, states = site.published(), self.terminal.states(self.first_day, site.today)
+        self.models = narrow(self._judge(model, published, states) for model in self.models)
+        self.published = published
+        self.story.append(f"  {' '.join(states.values())}")
+
+    def _judge(self, model, published, states):
+        try:
+            for day in sorted({*self.days(), *published}):
+                checks.tables_are_the_models(
+                    model, day, self.published.get(day, {}), published.get(day, {}), self.site.log
+                )
+                checks.state_is_the_models(model, day, states.get(str(day), "missing"))
+        except Violation as violation:
+            return violation
+        return model
+
+    def _recover(self):
+        site = self.site
+        self.story.append("All is well again")
+        site.trouble = Trouble()
+        site.teams.recover()
+        self._introduce()
+        site.set_schedule_input({name: value for name, value in site.schedule_input.items() if name != "recruit"})
+        for name in sorted(site.paused):
+            self.moves.unpause(name)
+
+    def _follow_advice(self, day):
+        for _ in range(MOST_OFFERS):
+            if self.models[0].state(day) == "complete":
+                return
+            screens = [f"status --date {day}", f"runs --from {day} --to {day}"]
+            if self.models[0].state(day) == "missing" or self.moves.chance(0.3):
+                screens.reverse()
+            if offered := self.terminal.offer(screens[0]) or self.terminal.offer(screens[1]):
+                self.terminal.type(offered)
+                self._end_step()
+        if (state := self.models[0].state(day)) != "complete":
+            raise Violation("the advice leads nowhere", f"{day} is still {state}")

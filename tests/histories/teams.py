@@ -1,0 +1,104 @@
+"""The teams of a history, and how they change between its runs."""
+
+from dataclasses import dataclass, replace
+
+from tests.histories.model.facts import APPLIES, DECLINES, LEFT, SILENT, Answer, Offer
+from tests.rules import world
+
+NAMES, KEYS, TABLES = "abcd", ("k1", "k2", "k3"), ("orders", "usage", "totals")
+
+
+@dataclass
+class Team:
+    offer: Offer
+    tables: tuple
+    says: str
+    max_attempts: int
+    fixed_key: bool
+    """Whether its worker exports to the same key on every date."""
+
+    def answer(self):
+        """As its entry function writes it."""
+        place = {"stage": self.offer.stage, "needs": list(self.offer.needs)}
+        if self.says != APPLIES:
+            return world.SILENT if self.says == SILENT else world.DECLINE | place
+        return world.applies(
+            shards=list(self.offer.shards) if self.offer.keyed else self.offer.shards,
+            params=self.offer.params,
+            run_once=self.offer.run_once,
+            on_failure="discard" if self.offer.discards else "stop",
+            max_attempts=self.max_attempts,
+            **place,
+        )
+
+
+class Teams(dict):
+    def __init__(self, dice):
+        self.dice = dice
+        for name in NAMES[: dice.randint(2, 4)]:
+            says = LEFT if self and dice.random() < 0.15 else APPLIES
+            self[name] = Team(self._offer(), self._tables(), says, dice.choice([1, 1, 2]), dice.random() < 0.3)
+
+    @property
+    def subscribed(self):
+        return {name: team for name, team in self.items() if team.says != LEFT}
+
+    def answers(self):
+        return {name: Answer(team.says, team.offer) for name, team in self.subscribed.items()}
+
+    def change(self):
+        """Returns what happened, in words."""
+        dice = self.dice
+        unusual = [name for name, team in self.items() if team.says != APPLIES]
+        if unusual and dice.random() < 0.4:
+            name, what = dice.choice(unusual), APPLIES
+        else:
+            name = dice.choice(list(self))
+            what = dice.choice([LEFT, DECLINES, SILENT, "shards", "shards", "shards", "params", "tables"])
+        team = self[name]
+        if what == "shards":
+            team.offer = replace(team.offer, shards=self._shards(team.offer.keyed != (dice.random() < 0.1), least=0))
+        elif what == "params":
+            team.offer = replace(team.offer, params=team.offer.params + 1)
+        elif what == "tables":
+            team.tables = self._tables()
+        else:
+            team.says = what
+        return self.describe(name)
+
+    def recover(self):
+        """Whoever has left or declines may stay so, as long as nobody needs the one and somebody has work."""
+        for team in reversed(self.values()):
+            if team.says == SILENT:
+                team.says = APPLIES
+            for need in team.offer.needs if team.says != LEFT else ():
+                if need in self and self[need].says == LEFT:
+                    self[need].says = APPLIES
+        if not any(team.says == APPLIES and not team.offer.needs for team in self.values()):
+            self["a"].says = APPLIES
+
+    def describe(self, name):
+        team, offer = self[name], self[name].offer
+        traits = [f"needs {need}" for need in offer.needs]
+        traits += [trait for trait in ("run_once", "discards") if getattr(offer, trait)]
+        shape = f"stage {offer.stage}, shards {offer.shards}, params {offer.params}"
+        return ", ".join([f"{name} {team.says}: {shape}", *traits, f"exports {' '.join(team.tables) or 'nothing'}"])
+
+    def _offer(self):
+        dice = self.dice
+        needed = dice.sample(list(self), dice.randint(1, min(2, len(self)))) if self and dice.random() < 0.45 else []
+        stage = max([dice.choice([1, 1, 2, 2, 3]) if self else 1, *(self[need].offer.stage for need in needed)])
+        return Offer(
+            shards=self._shards(keyed=dice.random() < 0.6, least=1),
+            stage=stage,
+            needs=tuple(need + dice.choice(["", "", "?"]) for need in needed),
+            run_once=dice.random() < 0.12,
+            discards=dice.random() < 0.15,
+        )
+
+    def _shards(self, keyed, least):
+        count = self.dice.choice([least, 1, 1, 2, 2, 2])
+        return tuple(self.dice.sample(KEYS, count)) if keyed else count
+
+    def _tables(self):
+        return tuple(self.dice.sample(TABLES, self.dice.choice([0, 1, 1, 1, 1, 2])))
