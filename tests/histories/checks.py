@@ -25,7 +25,7 @@ def tables_are_the_models(model, day, before, now, log):
     """`before` and `now` have the rows of each of the day's tables."""
     expected = model.dates[day].published if day in model.dates else {}
     for table in sorted(expected | now):
-        rows, wanted, had = now.get(table, []), expected.get(table, set()), set(before.get(table, []))
+        rows, wanted, had = now.get(table, []), expected.get(table, {}), set(before.get(table, []))
         if sorted(rows) != sorted(wanted):
             kind = _fault([log[row] for row in rows], [log[row] for row in wanted], had)
             raise Violation(kind, f"{table} of {day} has {sorted(rows)}, not {sorted(wanted)}, and had {sorted(had)}")

@@ -3,6 +3,7 @@
 import random
 from concurrent.futures import Executor, Future
 from datetime import timedelta
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from tests.histories import checks
@@ -45,7 +46,10 @@ class History:
 
     def play(self):
         """Raises Violation."""
-        with patch("recruiter.parallel.ThreadPoolExecutor", InTurn):
+        with (
+            patch("recruiter.parallel.ThreadPoolExecutor", InTurn),
+            patch("recruiter.steps.record_failure.random", SimpleNamespace(Random=lambda: self.dice)),
+        ):
             self._introduce()
             if self.moves.chance(0.5):
                 self.story.append("There is a schedule")
@@ -64,8 +68,8 @@ class History:
         site = self.site
         site.go_on()
         self.steps += 1
-        while site.ended:
-            run = site.ended.pop(0)
+        while site.news:
+            run = site.news.pop(0)
             self.models = narrow(outcome for model in self.models for outcome in outcomes(model, run))
         checks.each_job_id_is_done_once(site)
         published, states = site.published(), self.terminal.states(self.first_day, site.today)
@@ -79,7 +83,9 @@ class History:
                 checks.tables_are_the_models(
                     model, day, self.published.get(day, {}), published.get(day, {}), self.site.log
                 )
-                checks.state_is_the_models(model, day, states.get(str(day), "missing"))
+                state = states.get(str(day), "missing")
+                if not (state == "stopped" and self.site.has_unannounced_stop):
+                    checks.state_is_the_models(model, day, state)
         except Violation as violation:
             return violation
         return model

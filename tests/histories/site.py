@@ -35,10 +35,12 @@ class Trouble:
 
 class Site(World):
     def __init__(self, dice, teams, tell):
-        super().__init__(dice)
+        super().__init__(dice, merges_exports=True)
         self.dice, self.teams, self.tell = dice, teams, tell
         self.trouble, self.schedule_input, self.has_schedule, self.paused = Trouble(), {}, False, set()
-        self.runs, self.ended, self.log, self.spans = {}, [], [], {}
+        self.runs, self.log, self.spans = {}, [], {}
+        self.news = []
+        """Each run twice: when it started, and when it ended."""
         self.merge = merging.merge_quickly
         self._errands, self._unannounced, self._may_crash = [], [], False
         self.states.on_end, self.memory.around_write = self._on_end, self._around_write
@@ -52,6 +54,11 @@ class Site(World):
     def going(self):
         return [trace.run_id for trace in self.traces if trace.execution.status == "RUNNING"]
 
+    @property
+    def has_unannounced_stop(self):
+        """Until the recruiter has heard of it, nothing more is known of that run's date than that it was stopped."""
+        return any(execution.status == "ABORTED" for execution in self._unannounced)
+
     def set_schedule(self):
         schedule = {"expression": f"cron(0 {SLOT_HOURS[0]},{SLOT_HOURS[1]} * * ? *)", "time_zone": "UTC"}
         self.has_schedule, self.memory.parameters[f"{STANDING}/schedule"] = True, json.dumps(schedule)
@@ -61,9 +68,11 @@ class Site(World):
 
     def begin(self, given, name=None):
         name = name or f"run-{len(self.runs)}"
+        self.states.sleep(1)
         self.tell(f"  {name} starts with {json.dumps(given)}")
         facts = self.today, self.schedule_input, self.has_schedule, self.teams.answers(), set(self.paused)
         self.runs[name] = Run(name, given, *facts)
+        self.news.append(self.runs[name])
         answers = {name: team.answer() for name, team in self.teams.subscribed.items()}
         own = {key: value for key, value in given.items() if key != "recruit"}
         self.start(answers, given=own, run_id=name, **given.get("recruit", {}))
@@ -106,7 +115,7 @@ class Site(World):
             self._announce(self._unannounced.pop(0))
         published = self.published()
         run.published = {day: {name: set(rows) for name, rows in tables.items()} for day, tables in published.items()}
-        self.ended.append(run)
+        self.news.append(run)
 
     def _announce(self, execution):
         self._may_crash, self.stepping = True, None
@@ -193,4 +202,4 @@ class Site(World):
 
 def _gist(output):
     output = output or {}
-    return output.get("status") or f"{output.get('Error', '')} {output.get('Cause', '')[:200]}"
+    return output.get("status") or f"{output.get('Error', '')} {output.get('Cause', '').partition('. Report: ')[0]}"

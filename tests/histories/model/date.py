@@ -40,6 +40,8 @@ class Part:
     jobs: dict = field(default_factory=dict)
     anew: bool = False
     """A redo of all of it has been asked for, and has yet to take the team's current shards."""
+    open: bool = False
+    """Whether it takes new keys: some of its jobs have never succeeded, or a redo of all of it is unfinished."""
     replacing: bool = False
     """Its old shards are gone, and not all of the new ones have succeeded."""
     known: set = field(default_factory=set)
@@ -64,7 +66,8 @@ class Part:
 
 @dataclass
 class Date:
-    input: dict
+    input: dict | None
+    """None while it has only adopted the results of side runs."""
     parts: dict = field(default_factory=dict)
     standing: dict = field(default_factory=dict)
     slots: list = field(default_factory=list)
@@ -87,12 +90,12 @@ class Date:
         return "partial" if standings else "complete"
 
     def rows(self):
-        """What its successes would give each table."""
+        """What its successes would give each table: the rows, each with its team."""
         rows = {}
         for part in self.parts.values():
             for work in part.successes:
                 for table in work.tables:
-                    rows.setdefault(table, set()).add(work.number)
+                    rows.setdefault(table, {})[work.number] = work.team
         return rows
 
     def offers(self):

@@ -13,6 +13,9 @@ class Doubt:
         self.taken.append(self.decided[len(self.taken)] if len(self.taken) < len(self.decided) else False)
         return self.taken[-1]
 
+    def any_of(self, choices):
+        return next((choice for choice in choices[1:] if self.either()), choices[0])
+
 
 def outcomes(model, run):
     """Each model that `run` may have left, and each reason why it cannot have left another."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-DECLINES, SILENT, LEFT, LEFT_OUT, APPLIES = "declines", "silent", "left", "left out", "applies"
+APPLIES, DECLINES, SILENT, LEFT = "applies", "declines", "silent", "left"
 
 
 class Violation(Exception):

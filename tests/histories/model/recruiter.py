@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from tests.histories.model import redoing, tables
 from tests.histories.model.date import NOT_ASKED, Date
-from tests.histories.model.facts import APPLIES, LEFT_OUT, Answer, Violation
-from tests.histories.model.request import Refused, split, understand
+from tests.histories.model.facts import APPLIES, Answer, Violation
+from tests.histories.model.request import Refused, understand
 from tests.histories.model.roll import call_roll
 from tests.histories.model.working import Adopting, Working
 
@@ -16,6 +16,7 @@ class Recruiter:
     dates: dict = field(default_factory=dict)
     """By day, and side runs by the name of their first run."""
     requests: dict = field(default_factory=dict)
+    going: dict = field(default_factory=dict)
     slots_taken: set = field(default_factory=set)
     last_fed: dict = field(default_factory=dict)
     """For each team, the greatest day on which it succeeded, and its tables then."""
@@ -24,71 +25,83 @@ class Recruiter:
         return self.dates[day].state if day in self.dates else "missing"
 
     def follow(self, run, doubt):
+        """It is told of each run twice: when that started, and when it ended."""
         try:
-            self._follow(run, doubt)
+            if run.name in self.going:
+                self._end(run, self.going.pop(run.name), doubt)
+            else:
+                self.going[run.name] = None
+                self.going[run.name] = self._start(run, doubt)
         except Refused:
             if run.log:
                 raise Violation("a run that should do nothing called a worker", run.log[0]) from None
 
-    def _follow(self, run, doubt):
-        def stopped_by_now():
-            if run.stopped and not run.log and doubt.either():
-                raise Refused
-
-        stopped_by_now()
+    def _start(self, run, doubt):
+        _unless_stopped_by_now(run, doubt)
         request = understand(run, self.requests, self.dates)
-        if not request.dry_run:
-            self.requests[run.name] = request
-        stopped_by_now()
-        if request.dry_run or request.slot in self.slots_taken:
+        if request.dry_run:
+            raise Refused
+        self.requests[run.name] = request
+        _unless_stopped_by_now(run, doubt)
+        if request.slot in self.slots_taken:
             raise Refused
         if request.slot:
             self.slots_taken.add(request.slot)
-        stopped_by_now()
+        return request
+
+    def _end(self, run, request, doubt):
+        if not request:
+            return
+        _unless_stopped_by_now(run, doubt)
+        if request.resumes and (found := self.dates.get(request.side or request.day)):
+            request = replace(request, input=request.input if found.input is None else found.input)
         if run.stopped and doubt.either():  # The stop came too late to matter.
             run = replace(run, stopped=False)
         found, roll = self._work(request, run, doubt)
         if not request.side:
             self._publish(request.day, roll, run, doubt)
-        elif request.publish and not run.stopped:
+        elif request.publish and not (run.stopped and doubt.either()):
             self._adopt(found, roll, request, run, doubt)
 
     def _work(self, request, run, doubt):
         found = copy.deepcopy(self.dates.get(request.side or request.day)) or Date(request.input)
         anew = request.redo and not request.only
-        if found.input != request.input and not anew and found.state not in ("complete", "stale"):
+        if found.input not in (None, request.input) and not anew and found.state not in ("complete", "stale"):
             raise Refused
         roll = call_roll(found, request, run)
         for name in [*request.only, *request.skip, *request.tolerate]:
             if name not in roll.says and (len(name) > 1 or doubt.either()):
                 raise Refused
-        applied = [name for name in roll.chosen if roll.says[name] == APPLIES]
-        paused = [name for name in roll.chosen if roll.says[name] == LEFT_OUT]
-        if not (applied or found.parts) and (not paused or doubt.either()):
-            raise Refused
 
-        found.input = request.input
         found.slots += [request.slot] if request.slot else []
-        Working(found, request, roll, run, self._plan(found, request, roll, run, doubt), doubt).go_through()
+        stuck = self._plan(found, request, roll, run, doubt)
+        if found.input is None or request.redo or any(part.due for part in found.parts.values()):
+            found.input = request.input
+        Working(found, request, roll, run, stuck, doubt).go_through()
         return found, roll
 
     def _plan(self, found, request, roll, run, doubt):
-        redoing.mark(found, request, roll)
+        newcomers = redoing.take_in_newcomers(found, request, roll)
+        had_parts = bool(found.parts.keys() - newcomers)
+        redoing.mark(found, request, roll, doubt)
+        self._settle_departures(found, request, roll, run)
+        stuck = redoing.reshape(found, request, roll, newcomers, doubt)
+        if not (had_parts or found.parts):  # Too few applicants.
+            raise Refused
+        for part in found.parts.values():
+            part.known |= found.parts.keys() - found.gone
         place = request.side or request.day
         if place not in self.dates:
             found.standing = dict.fromkeys(roll.says.keys() - roll.chosen, NOT_ASKED)
         self.dates[place], found.stopped = found, run.stopped
-        self._settle_departures(found, request, run)
-        stuck = redoing.reshape(found, request, roll, doubt)
-        for part in found.parts.values():
-            part.known |= found.parts.keys() - found.gone
         return stuck
 
-    def _settle_departures(self, found, request, run):
+    def _settle_departures(self, found, request, roll, run):
         found.gone = found.parts.keys() - run.answers.keys()
         for old, new in tables.may_replace(found) if request.unlisted else ():
-            found.parts[new].known.add(old)
-            if request.unlisted == "drop":
+            if request.unlisted == "keep":
+                found.parts[new].known.add(old)
+            if request.unlisted == "drop" and old in roll.chosen:
                 for job in found.parts[old].jobs.values():
                     job.ask_again()
 
@@ -100,21 +113,26 @@ class Recruiter:
         seen = run.published.get(day, {})
         last_fed = {name: fed for name, (_, fed) in self.last_fed.items()}
         tables.publish(
-            found, roll.offers, last_fed, lambda table: not run.stopped or seen.get(table) != found.published.get(table)
+            found, roll.offers, last_fed, lambda table: not run.stopped or seen.get(table, set()) != set(found.published.get(table, ()))
         )
 
     def _adopt(self, side, side_roll, request, run, doubt):
         blocking = tables.blockers(side, side_roll.offers)
-        ready = {name: part for name, part in side.parts.items() if part.successes and name not in blocking}
+        ready = {name: part for name, part in side.parts.items() if part.successes and name in run.answers.keys() - blocking}
         if not ready:
             return
         redo = replace(request, side=None, redo=True, only=list(ready), rerun=[], stale=False, skip=[])
         answers = {name: Answer(APPLIES, part.offer) for name, part in ready.items()}
         run = replace(run, answers=run.answers | answers, paused=set(), log=[])
-        found = self.dates.get(request.day) or Date(split(run.schedule_input)[0])
+        found = self.dates.get(request.day) or Date(input=None)
         roll = replace(call_roll(found, redo, run), chosen=set(ready))
         roll.says |= dict.fromkeys(ready, APPLIES)
         adopting = Adopting(found, redo, roll, run, self._plan(found, redo, roll, run, doubt), doubt)
         adopting.side = side
         adopting.go_through()
         self._publish(request.day, roll, run, doubt)
+
+
+def _unless_stopped_by_now(run, doubt):
+    if run.stopped and not run.log and doubt.either():
+        raise Refused

@@ -1,61 +1,86 @@
 """What a run changes on its date before its first job: what is to be redone, added, kept and removed."""
 
-from tests.histories.model.date import Job, Part, downstream
-from tests.histories.model.facts import APPLIES, DECLINES, LEFT
+from tests.histories.model.date import Job, Part, downstream, in_order
+from tests.histories.model.facts import APPLIES, DECLINES, SILENT
 from tests.histories.model.request import Refused
 
 
-def mark(found, request, roll):
-    whole = {name for name in request.rerun if "/" not in name}
-    singles = [name.split("/") for name in request.rerun if "/" in name]
-    named = whole | {name for name, _ in singles}
+def take_in_newcomers(found, request, roll):
+    """One who had no shards is asked again like any newcomer."""
+    for name in [name for name, part in found.parts.items() if not part.jobs]:
+        if roll.offer(name) or _redoes_all_of(name, request):
+            del found.parts[name]
+    newcomers = {name: offer for name in sorted(roll.chosen - found.parts.keys()) if (offer := roll.offer(name))}
+    found.parts |= {name: Part(offer, {key: Job() for key in offer.keys}) for name, offer in newcomers.items()}
+    return set(newcomers)
+
+
+def _redoes_all_of(name, request):
+    return name in request.rerun or (request.redo and (name in request.only or not request.only))
+
+
+def mark(found, request, roll, doubt):
+    for part in found.parts.values():
+        part.open = bool(part.due) and (part.open or len(part.successes) < len(part.jobs))
+    named = {target.partition("/")[0] for target in request.rerun}
     if named - roll.says.keys():
         raise Refused
-    for name, key in singles:
-        _mark_one(found, name, key, roll.offer(name))
+    for name, key in (target.split("/") for target in request.rerun if "/" in target):
+        _mark_one(found.parts.get(name), key, roll.offer(name), doubt)
 
-    waiting = downstream(named, roll.offers)
+    waiting = downstream(named & found.parts.keys(), found.offers())
     for name, part in found.parts.items():
-        covered = request.redo and (name in request.only or not request.only)
-        part.anew |= name in whole or covered
-        all_of_it = name in whole or ((covered or name in waiting) and not part.offer.run_once)
+        part.anew |= _redoes_all_of(name, request)
+        spared = part.offer.run_once and name not in request.rerun
+        all_of_it = not spared and (name in waiting or _redoes_all_of(name, request))
         for job in part.jobs.values():
             if all_of_it or (request.stale and job.stale):
                 job.ask_again()
 
 
-def _mark_one(found, name, key, offer):
-    part = found.parts.get(name)
-    if part and key in part.jobs:
+def _mark_one(part, key, offer, doubt):
+    if not part:  # Its keys may not be known.
+        if doubt.either():
+            raise Refused
+    elif key in part.jobs:
         part.jobs[key].ask_again()
-    elif not (offer and key in offer.keys) or (part and not (part.offer.keyed and offer.keyed)):
-        raise Refused
-    elif part:
+    elif key.isdigit() and int(key) < len(part.jobs):  # It has keys, in an order that the model does not keep.
+        doubt.any_of(list(part.jobs.values())).ask_again()
+    elif offer and offer.keyed and part.offer.keyed and key in offer.keys:
         part.jobs[key] = Job()
+    else:
+        raise Refused
 
 
-def reshape(found, request, roll, doubt):
+def reshape(found, request, roll, newcomers, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
     choice = request.unlisted or ("keep" if request.keeps else None)
     stuck = set()
-    for name in sorted(roll.chosen):
-        part, offer = found.parts.get(name), roll.offer(name)
-        if not part:
-            if offer and offer.keys:
-                found.parts[name] = Part(offer, {key: Job() for key in offer.keys})
+    for name in in_order(found.offers()):
+        part = found.parts[name]
+        if roll.says[name] == APPLIES and any(_is_declined(need, found, roll) for need in part.offer.needs):
+            roll.says[name] = DECLINES
+            if name in newcomers:
+                del found.parts[name]
+                continue
+        if name in roll.left_out or name not in roll.chosen or roll.says[name] == SILENT:
             continue
-        before = len(part.successes)
-        if roll.says[name] in (DECLINES, LEFT) or (offer and not offer.keys):
-            settled = _withdraw(part, choice, doubt) or roll.says[name] == APPLIES
+        offer, jobs, results = roll.offer(name), len(part.jobs), len(part.successes)
+        if offer and offer.keys:
+            settled = _take_shards(part, offer, choice)
         else:
-            settled = not offer or _take_shards(part, offer, choice)
+            settled = _withdraw(part, choice, doubt) or offer
         if not settled:
             stuck.add(name)
-        if len(part.successes) < before:
+        if len(part.successes) < results:
             found.outdate_users_of({name: part.offer})
-        if not part.jobs:
+        if jobs and not (part.jobs or offer):
             del found.parts[name]
     return stuck
+
+
+def _is_declined(need, found, roll):
+    return roll.says.get(need) == DECLINES and need not in found.parts and need not in roll.left_out
 
 
 def _withdraw(part, choice, doubt):
@@ -72,10 +97,10 @@ def _withdraw(part, choice, doubt):
 def _take_shards(part, offer, choice):
     unlisted = [key for key in part.due if key not in offer.keys or not offer.keyed]
     if not part.anew:
-        if part.due and part.offer.keyed and offer.keyed:
+        if part.offer.keyed and choice == "drop":
+            part.jobs = {key: job for key, job in part.jobs.items() if key not in unlisted}
+        if part.open and part.offer.keyed and offer.keyed:
             part.jobs |= {key: Job() for key in offer.keys if key not in part.jobs}
-            if choice == "drop":
-                part.jobs = {key: job for key, job in part.jobs.items() if job.success or key not in unlisted}
         return True
 
     if not part.offer.keyed:
@@ -93,7 +118,7 @@ def _take_shards(part, offer, choice):
         if offer.keyed or not part.jobs:
             part.jobs |= {key: Job() for key in offer.keys if key not in part.jobs}
             part.offer = offer
-    part.anew = False
+    part.anew, part.open = False, True
     return True
 
 

@@ -42,7 +42,7 @@ def understand(run, earlier, dates):
     own_input, options = split(run.given)
     standing_input, standing_options = split(run.schedule_input)
     if "resume" in options:
-        request = _resume(earlier.get(options["resume"]), options, dates)
+        request = _resume(earlier.get(options["resume"]), options)
     else:
         own_input = standing_input if options.get("standing") else own_input
         slot = datetime.fromisoformat(options["scheduled_at"]) if "scheduled_at" in options else None
@@ -64,12 +64,11 @@ def understand(run, earlier, dates):
     return request
 
 
-def _resume(resumed, options, dates):
+def _resume(resumed, options):
     if not resumed or (options.get("publish") is False and not resumed.side):
         raise Refused
     inherited = {name: value for name, value in resumed.given.items() if name not in NOT_INHERITED}
-    now = dates.get(resumed.side or resumed.day)
-    return Request(resumed.day, now.input if now else resumed.input, resumed.side, inherited | options, resumes=True)
+    return Request(resumed.day, resumed.input, resumed.side, inherited | options, resumes=True)
 
 
 def _redoes_unbidden(run, request, found):

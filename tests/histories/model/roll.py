@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 
-from tests.histories.model.date import in_order, upstream
-from tests.histories.model.facts import APPLIES, DECLINES, LEFT, LEFT_OUT, SILENT, Offer
+from tests.histories.model.date import inputs
+from tests.histories.model.facts import APPLIES, DECLINES, LEFT, SILENT, Offer
 
 
 @dataclass
 class Roll:
     says: dict
-    """Of everyone who is subscribed, has jobs on the date, or is needed."""
+    """Of everyone who is subscribed or has a part in the date."""
     offers: dict
     """Today's, or the date's for one who gives none. One of whom nothing is known may be of stage 1."""
+    left_out: set
+    """By a pause or `skip`."""
     chosen: set
 
     def offer(self, name):
@@ -22,15 +24,15 @@ def call_roll(found, request, run):
     says = dict.fromkeys(found.parts, LEFT) | {name: answer.says for name, answer in run.answers.items()}
     heard = {name: answer.offer for name, answer in run.answers.items() if answer.says != SILENT}
     offers = dict.fromkeys(says, Offer()) | found.offers() | heard
-    for name in in_order(offers):
-        if says[name] == APPLIES and request.side and offers[name].run_once and name not in request.only:
+    for name in heard.keys() - found.parts.keys():
+        if request.side and offers[name].run_once and name not in request.only:
             says[name] = DECLINES
-        if name in run.paused or name in request.skip:
-            says[name] = LEFT_OUT
-        required = [need for need in offers[name].needs if need in says and need not in found.parts]
-        if says[name] == APPLIES and any(says[need] == DECLINES for need in required):
-            says[name] = DECLINES
-    planned = {name: offer if name in found.parts or says[name] != DECLINES else Offer(stage=offer.stage, needs=("",))
-               for name, offer in offers.items()}  # fmt: skip
-    chosen = {*request.only, *upstream(request.only, planned)} if request.only else set(says)
-    return Roll(says, offers, chosen & says.keys())
+    with_work = {name for name in says if name in found.parts or says[name] == APPLIES}
+    chosen = _with_inputs(request.only, offers, with_work) if request.only else set(says)
+    return Roll(says, offers, {*request.skip, *run.paused & run.answers.keys()}, chosen)
+
+
+def _with_inputs(names, offers, with_work):
+    names = set(names) & offers.keys()
+    waited_for = {each for name in names & with_work for each in inputs(name, offers)}
+    return names and names | _with_inputs(waited_for, offers, with_work)

@@ -17,6 +17,7 @@ def not_whole(found, offers, last_fed):
     for name in blockers(found, offers):
         part = found.parts.get(name)
         tables |= part.tables if part else set()
+        tables |= {table for table, rows in found.published.items() if name in rows.values()}
         if name in found.standing:
             tables |= last_fed.get(name, every)
     for old, new in may_replace(found):

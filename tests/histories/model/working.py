@@ -1,7 +1,7 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
-from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order
-from tests.histories.model.facts import APPLIES, LEFT_OUT, SILENT, Violation
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, upstream
+from tests.histories.model.facts import APPLIES, SILENT, Violation
 
 
 class Working:
@@ -27,8 +27,8 @@ class Working:
     def _outcome(self, name):
         part, says = self.found.parts.get(name), self.roll.says[name]
         if part and not part.due:
-            return None
-        if says == LEFT_OUT:
+            return None if part.jobs else self._pass_on(name)
+        if name in self.roll.left_out:
             self.left_out.add(name)
             return self._lacking(name, EXCUSED)
         if says == SILENT or name in self.stuck:
@@ -37,7 +37,12 @@ class Working:
             return None
         if obstacle := self._obstacle(name):
             return self._lacking(name, obstacle)
-        return part and self._call(name, part)
+        return self._call(name, part)
+
+    def _pass_on(self, name):
+        """One who has no shards still stands between what it waits for and what waits for it."""
+        obstacle = self._obstacle(name)
+        return obstacle and self._lacking(name, obstacle)
 
     def _lacking(self, name, standing):
         self.undelivered.add(name)
@@ -47,7 +52,7 @@ class Working:
         offer = self.roll.offers[name]
         if offer.needs:
             for need in offer.needs:
-                if not need.endswith("?") and need not in self.roll.says and need not in self.request.skip:
+                if not need.endswith("?") and self._is_missing(need):
                     self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
                     self.undelivered.add(need)
             causes = [need for need in offer.needed if need in self.undelivered]
@@ -60,13 +65,18 @@ class Working:
             standings.append(EXCUSED)
         return _worst(standings)
 
+    def _is_missing(self, name):
+        return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
+
     def _stage(self, name):
-        if name in self.roll.offers:
+        if name in self.roll.offers and not self._is_missing(name):
             return self.roll.offers[name].stage
         return min(offer.stage for offer in self.roll.offers.values() if name in offer.needs)
 
     def _all_left_out(self, stage):
-        members = {name for name in {*self.found.parts, *self.left_out} if self._stage(name) == stage}
+        with_jobs = {name for name, part in self.found.parts.items() if part.jobs}
+        unheard = {name for name in self.left_out if self.roll.says[name] == SILENT}
+        members = {name for name in with_jobs | unheard if self._stage(name) == stage}
         return members and members <= self.left_out
 
     def _call(self, name, part):
@@ -79,11 +89,10 @@ class Working:
                     self._attempt(part, job, work)
             if job.due:
                 (failed if attempts else uncalled).append(key)
-        if self.run.stopped and part.due:
+        if self.run.stopped and part.due and not self.doubt.either():
             for key in uncalled:
                 part.jobs[key].tried = part.jobs[key].tried or None
-            recorded = failed and not part.offer.discards and self.doubt.either()
-            return self._lacking(name, FAILED if recorded else STOPPED)
+            return self._lacking(name, STOPPED)
         if uncalled and name not in self.run.paused_meanwhile:
             raise Violation("a job was left out", f"{name}/{uncalled[0]}")
         if uncalled:
@@ -120,6 +129,8 @@ class Working:
         for name, part in found.parts.items():
             if part.due:
                 found.standing.setdefault(name, NOT_ASKED)
+            else:
+                found.standing.pop(name, None)
         found.spread_staleness()
 
 
@@ -129,12 +140,17 @@ class Adopting(Working):
     side = None
 
     def _obstacle(self, name):
-        return None
+        return BEHIND_FAILURE if upstream({name}, self.found.offers()) & self.stuck else None
 
     def _call(self, name, part):
         for key in part.due:
-            if (job := self.side.parts[name].jobs.get(key)) and job.success:
-                self._succeed(part, part.jobs[key], job.success)
+            own, theirs = part.jobs[key], self.side.parts[name].jobs.get(key)
+            if not theirs or theirs.due:
+                continue
+            if own.success == theirs.success:  # It has been adopted before.
+                own.generation, own.due = own.generation - 1, False
+            else:
+                self._succeed(part, own, theirs.success)
         return EXCUSED if part.due else None
 
 
