@@ -161,6 +161,8 @@ class Continuing:
         if run.works_on_date or adopted:
             record = self._dates.revise(run.run_date, lambda record: _taken_over(record, run, plan, adopted=adopted))
             holder = record.run_id if record else None
+            if record:
+                self._dates.note_begun(run.run_date)
         elif root := run.root or run.options.resume:
             last = Ledger(self.aws.store, root).resumes()[-1]
             holder = last if last == run.run_id else Ledger(self.aws.store, last).name_successor(run.run_id)

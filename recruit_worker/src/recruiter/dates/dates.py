@@ -37,6 +37,10 @@ class Dates:
     def was_begun(self, day: date) -> bool:
         return self.store.exists(keys.date_marker(day))
 
+    def note_begun(self, day: date) -> None:
+        """Only once it has a record, since this note without one means that the record has expired."""
+        self.store.put_once(keys.date_marker(day), b"")
+
     def stored(self, day: date) -> DateRecord | None:
         return self.store.find(keys.date_record(day), DateRecord)
 
@@ -49,14 +53,9 @@ class Dates:
 
     def revise(self, day: date, decide: Callable[[DateRecord | None], DateRecord | None]) -> DateRecord | None:
         """Returns the record that is then stored."""
-
-        def revised(stored: DateRecord | None) -> DateRecord | None:
-            wanted = decide(stored or self._of_earlier_format(day))
-            if wanted and not stored:
-                self.store.put_once(keys.date_marker(day), b"")
-            return wanted
-
-        return self.store.revise(keys.date_record(day), DateRecord, revised)
+        return self.store.revise(
+            keys.date_record(day), DateRecord, lambda stored: decide(stored or self._of_earlier_format(day))
+        )
 
     def _of_earlier_format(self, day: date) -> DateRecord | None:
         record = earlier_formats.record_of(self.store, day, runs := self._runs(day))
