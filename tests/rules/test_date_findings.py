@@ -21,3 +21,13 @@ def test_a_run_that_dies_as_it_begins_a_date_does_not_make_it_expired(world):
     world.finish(world.start(answers, date=DAY))
     assert world.state() == "stopped"
     assert called(world.night(answers)) == ["a/0"]
+
+
+def test_a_redo_that_a_late_success_finishes_takes_no_new_keys(world):
+    world.seconds, world.keeps = lambda job: 20, lambda job: True
+    world.night({"a": applies(shards=["t1"])})
+    redo = world.start({"a": applies(shards=["t1"])}, date=DAY, redo=True)
+    world.states.drive(until=lambda: redo.calls)
+    world.states.stop_execution(redo.execution.arn)
+    last = world.night({"a": applies(shards=["t1", "t2"])})
+    assert (called(last), last.report.not_taken, world.rows("a")) == ([], ["a/t2"], ["run-1"])

@@ -96,6 +96,12 @@ class DateSubsystem:
     def name_of(self, job: DateJob) -> str:
         return job_name(self.name, job.index, job.key)
 
+    def note_progress(self) -> None:
+        """Whether it has begun, and whether a redo of it is over."""
+        has_run = self.planned.has_run or any(job.first_started_at or job.success for job in self.jobs)
+        over = {"replanned": False, "reshaped": False} if self.finished else {}
+        self.planned = self.planned.model_copy(update={"has_run": has_run, **over})
+
 
 @dataclass
 class Holdings:
@@ -126,9 +132,7 @@ class Holdings:
             if job.status == "succeeded" and not job.reused:
                 changed.add(job.subsystem)
         for own in subsystems.values():
-            has_run = own.planned.has_run or any(job.first_started_at or job.success for job in own.jobs)
-            over = {"replanned": False, "reshaped": False} if own.finished else {}
-            own.planned = own.planned.model_copy(update={"has_run": has_run, **over})
+            own.note_progress()
         holdings = cls(subsystems, progress_of(plan, options, jobs), run_id, plan.after_expiry, set(plan.made_stale))
         holdings.spread_staleness(changed, attempted)
         return holdings
