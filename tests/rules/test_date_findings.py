@@ -31,3 +31,9 @@ def test_a_redo_that_a_late_success_finishes_takes_no_new_keys(world):
     world.states.stop_execution(redo.execution.arn)
     last = world.night({"a": applies(shards=["t1", "t2"])})
     assert (called(last), last.report.not_taken, world.rows("a")) == ([], ["a/t2"], ["run-1"])
+
+
+def test_a_side_run_that_publishes_leaves_one_who_has_left_as_it_stood(world):
+    world.night({"a": applies(), "gone": applies()}, skip=["gone"])
+    side = world.run({"a": applies()}, given={"tenant": "acme"}, date=DAY, publish=True)
+    assert (side.report.status, world.state(), world.rows("a")) == ("succeeded", "partial", ["run-1"])

@@ -18,7 +18,7 @@ def plan_adoption(run: Run, roster: Roster, date: Holdings, side: Holdings, read
     options = Options(unlisted=run.options.unlisted, min_applicants=0)
     # The side run's own jobs have ids from its fingerprint, so those that the date still lacks take another.
     redo = run.changed(kind="date", options=options, execution_arn=f"{run.execution_arn}/adoption")
-    revision = Revision(redo, lines, date)
+    revision = Revision(redo, lines, date, unasked=date.subsystems.keys() - set(ready))
     revision.carry_out(Redo(whole=set(ready), named={}))
 
     held = {*revision.held, *Waiters(date.planned).of_any(revision.held)}

@@ -33,11 +33,11 @@ class Layout:
     """Of everyone."""
 
 
-def choose(drafts: Mapping[str, PlannedSubsystem], lines: Lines, options: Options) -> LeftOut:
+def choose(drafts: Mapping[str, PlannedSubsystem], lines: Lines, options: Options, unasked: set[str]) -> LeftOut:
     declared, stage = _declared(drafts, lines)
     chosen = graph.with_what_they_wait_for(options.only, declared, stage) if options.only else {*stage, *options.skip}
     not_waited_for = {name for name, line in lines.items() if line.status == "skipped"} - set(options.skip)
-    return LeftOut(unasked=(stage.keys() - chosen) | not_waited_for, skipped=set(options.skip) & chosen)
+    return LeftOut(unasked=(stage.keys() - chosen) | not_waited_for | unasked, skipped=set(options.skip) & chosen)
 
 
 def _declared(drafts: Mapping[str, PlannedSubsystem], lines: Lines) -> tuple[dict[str, JobSettings], dict[str, int]]:

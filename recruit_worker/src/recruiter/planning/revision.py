@@ -23,6 +23,8 @@ class Revision:
     run: Run
     lines: Lines
     holdings: Holdings
+    unasked: set[str] = field(default_factory=set)
+    """Subsystems to leave as they stand, besides those that `only` leaves out."""
     kept: list[tuple[DateSubsystem, DateJob]] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     not_taken: list[str] = field(default_factory=list)
@@ -38,11 +40,12 @@ class Revision:
     def carry_out(self, redo: Redo) -> None:
         run, lines, holdings = self.run, self.lines, self.holdings
         subsystems = holdings.subsystems
-        for name in [name for name, own in subsystems.items() if not own.jobs and offer_of(lines.get(name), run)]:
-            del subsystems[name]  # It had no shards, so it joins like any newcomer.
+        for name in [name for name, own in subsystems.items() if not own.jobs]:
+            if offer_of(lines.get(name), run):
+                del subsystems[name]  # It had no shards, so it is asked like any newcomer.
         self.earlier = set(subsystems)
         drafts = answers.drafts(run, lines, holdings, redo.whole)
-        self.left_out = left_out = choose(drafts, lines, run.options)
+        self.left_out = left_out = choose(drafts, lines, run.options, self.unasked)
         layout = lay_out(drafts, lines, run.options, left_out, self.earlier)
         newcomers = [s for s in layout.subsystems if s.name not in self.earlier and s.name not in left_out]
         renamed = refusals.renames(lines, holdings, newcomers)
