@@ -37,3 +37,9 @@ def test_a_side_run_that_publishes_leaves_one_who_has_left_as_it_stood(world):
     world.night({"a": applies(), "gone": applies()}, skip=["gone"])
     side = world.run({"a": applies()}, given={"tenant": "acme"}, date=DAY, publish=True)
     assert (side.report.status, world.state(), world.rows("a")) == ("succeeded", "partial", ["run-1"])
+
+
+def test_a_redo_misses_one_who_had_no_shards_and_is_now_silent(world):
+    world.night({"a": applies(), "files": applies(shards=0)})
+    redo = world.night({"a": applies(), "files": SILENT}, redo=True)
+    assert (redo.report.status, redo.report.error.subsystems, world.state()) == ("failed", ["files"], "failed")

@@ -41,7 +41,7 @@ class Revision:
         run, lines, holdings = self.run, self.lines, self.holdings
         subsystems = holdings.subsystems
         for name in [name for name, own in subsystems.items() if not own.jobs]:
-            if offer_of(lines.get(name), run):
+            if name in redo.whole or offer_of(lines.get(name), run):
                 del subsystems[name]  # It had no shards, so it is asked like any newcomer.
         self.earlier = set(subsystems)
         drafts = answers.drafts(run, lines, holdings, redo.whole)
