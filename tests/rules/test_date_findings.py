@@ -43,3 +43,10 @@ def test_a_redo_misses_one_who_had_no_shards_and_is_now_silent(world):
     world.night({"a": applies(), "files": applies(shards=0)})
     redo = world.night({"a": applies(), "files": SILENT}, redo=True)
     assert (redo.report.status, redo.report.error.subsystems, world.state()) == ("failed", ["files"], "failed")
+
+
+def test_an_inherited_skip_of_one_who_has_gone_leaves_nothing_lacking(world):
+    world.night({"a": applies(), "gone": SILENT}, skip=["gone"])
+    assert world.state() == "partial"
+    resumed = world.resume({"a": applies()})
+    assert (resumed.report.status, world.state()) == ("succeeded", "complete")

@@ -31,7 +31,8 @@ def write_up(revision: Revision, roster: Roster) -> Plan:
     refusals.check_size(layout.subsystems)
     subsystems, sources = with_sources(layout.subsystems, layout)
     held = [(subsystem, job) for subsystem in subsystems for job in holdings.subsystems[subsystem.name].jobs]
-    unplanned = sorted(revision.left_out.skipped - drafts.keys())
+    missed = {*revision.lines, *(need for subsystem in subsystems for need in subsystem.settings.needed)}
+    unplanned = sorted((revision.left_out.skipped & missed) - drafts.keys())
     unheard = [
         name for name in unplanned if (line := revision.lines.get(name)) and line.status not in ("declined", "missing")
     ]
