@@ -15,7 +15,9 @@ from tests.histories.site import Site, Trouble
 from tests.histories.teams import Teams
 from tests.histories.terminal import Terminal
 
-MOST_MOVES, MOST_OFFERS = 10, 5
+MOST_MOVES, MOST_OFFERS = 12, 5
+REAL_MERGES = 4
+"""One history in so many has the real aggregator."""
 
 
 class InTurn(Executor):
@@ -36,7 +38,7 @@ class InTurn(Executor):
 class History:
     def __init__(self, seed):
         self.dice, self.story, self.steps = random.Random(seed), [], 0
-        self.site = Site(self.dice, Teams(self.dice), self.story.append)
+        self.site = Site(self.dice, Teams(self.dice), self.story.append, merges_really=seed % REAL_MERGES == 0)
         self.terminal, self.first_day = Terminal(self.site), self.site.today - timedelta(days=1)
         self.moves = Moves(self.dice, self.site, self.terminal, self.days)
         self.models, self.published = [Recruiter()], {}

@@ -34,14 +34,17 @@ class Trouble:
 
 
 class Site(World):
-    def __init__(self, dice, teams, tell):
+    def __init__(self, dice, teams, tell, merges_really):
         super().__init__(dice, merges_exports=True)
         self.dice, self.teams, self.tell = dice, teams, tell
         self.trouble, self.schedule_input, self.has_schedule, self.paused = Trouble(), {}, False, set()
         self.runs, self.log, self.spans = {}, [], {}
         self.news = []
         """Each run twice: when it started, and when it ended."""
-        self.merge = merging.merge_quickly
+        self.merge = merging.merge_really if merges_really else merging.merge_quickly
+        self.exported = {}
+        """The teams' bucket: for each key, the attempt that last wrote it, and when."""
+        self._overwritten, self._uses_fixed_keys = set(), merges_really
         self._errands, self._unannounced, self._may_crash = [], [], False
         self.states.on_end, self.memory.around_write = self._on_end, self._around_write
         self.states.sleep(SLOT_HOURS[0] * 3600)
@@ -113,7 +116,9 @@ class Site(World):
         self._unannounced.append(execution)
         while self._unannounced and not self.trouble.late_event:
             self._announce(self._unannounced.pop(0))
-        published = self.published()
+        while self.memory.invoked:
+            self.merge(self, self.memory.invoked.pop(0))
+        published, run.overwritten = self.published(), set(self._overwritten)
         run.published = {day: {name: set(rows) for name, rows in tables.items()} for day, tables in published.items()}
         self.news.append(run)
 
@@ -195,9 +200,17 @@ class Site(World):
         return work
 
     def _export(self, work, table):
-        key = f"exports/{work.job_id}/{table}.csv"
-        self.memory.objects[key] = f"work\n{work.number}\n".encode()
+        key = f"{work.team}/{work.key}/{table}.csv"
+        if not (self._uses_fixed_keys and self.teams[work.team].fixed_key and self._is_at_rest(key)):
+            key = f"{work.job_id}/{table}.csv"
+        if key in self.exported:
+            self._overwritten.add((self.exported[key][0], table))
+        self.exported[key] = work.number, self.states.now
         return {"uri": f"s3://team/{key}", "table": table}
+
+    def _is_at_rest(self, key):
+        """Nobody could tell whose rows a file holds, if it was written over before its job had ended."""
+        return key not in self.exported or self.spans[self.exported[key][0]][1] < self.states.after(-2)[0]
 
 
 def _gist(output):

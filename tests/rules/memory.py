@@ -113,12 +113,15 @@ class Memory:
             return [{"Subscriptions": [confirmed | {"Endpoint": function_arn(name)} for name in self.subscribers]}]
         self.objects |= {key: body for key, (due, body) in self.later.items() if due <= self.states.now}
         listed = [
-            {"Key": key, "Size": len(self.objects[key]), "LastModified": self.states.now, "VersionId": None}
+            {"Key": key, "Size": len(self.objects[key]), "LastModified": self._written_at(key), "VersionId": None}
             for key in sorted(key for key in list(self.objects) if key.startswith(Prefix) and key > StartAfter)
         ]
         inside = (entry["Key"].removeprefix(Prefix).partition("/") for entry in listed)
         folders = [{"Prefix": f"{Prefix}{name}/"} for name in dict.fromkeys(name for name, slash, _ in inside if slash)]
         return [{"Contents": listed, "Versions": listed, "CommonPrefixes": folders}]
+
+    def _written_at(self, key):
+        return self.later[key][0] if key in self.later else self.states.now
 
     def get_parameters(self, Names):
         return {

@@ -38,6 +38,8 @@ class Part:
 
     offer: Offer
     jobs: dict = field(default_factory=dict)
+    begun: bool | None = False
+    """Whether any of them has ever been tried."""
     anew: bool = False
     """A redo of all of it has been asked for, and has yet to take the team's current shards."""
     open: bool = False

@@ -44,6 +44,10 @@ class Answer:
     """APPLIES, DECLINES or SILENT."""
     offer: Offer
 
+    @property
+    def has_no_work(self):
+        return self.says == DECLINES or (self.says == APPLIES and not self.offer.keys)
+
 
 @dataclass(frozen=True)
 class Work:
@@ -77,5 +81,7 @@ class Run:
     paused_meanwhile: set = field(default_factory=set)
     stopped: bool = False
     log: list = field(default_factory=list)
+    overwritten: set = field(default_factory=set)
+    """Once it had ended: each attempt and table whose exported file was no longer the attempt's own."""
     published: dict = field(default_factory=dict)
     """Once it had ended: the rows of each date and table."""

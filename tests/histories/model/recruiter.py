@@ -18,6 +18,8 @@ class Recruiter:
     requests: dict = field(default_factory=dict)
     going: dict = field(default_factory=dict)
     slots_taken: set = field(default_factory=set)
+    copied: set = field(default_factory=set)
+    """Each attempt and table whose export the recruiter must have a copy of."""
     last_fed: dict = field(default_factory=dict)
     """For each team, the greatest day on which it succeeded, and its tables then."""
 
@@ -58,6 +60,8 @@ class Recruiter:
         if run.stopped and doubt.either():  # The stop came too late to matter.
             run = replace(run, stopped=False)
         found, roll = self._work(request, run, doubt)
+        if not run.stopped:
+            self.copied |= {(row, table) for table, rows in found.rows().items() for row in rows} - run.overwritten
         if not request.side:
             self._publish(request.day, roll, run, doubt)
         elif request.publish and not (run.stopped and doubt.either()):
@@ -110,11 +114,17 @@ class Recruiter:
         for name, part in found.parts.items():
             if part.successes and self.last_fed.get(name, (day,))[0] <= day:
                 self.last_fed[name] = day, part.tables
+        waiting = tables.not_whole(found, roll.offers, {name: fed for name, (_, fed) in self.last_fed.items()})
+        for table, rows in found.rows().items():
+            if any((row, table) in run.overwritten - self.copied for row in rows) and doubt.either():
+                waiting.add(table)
         seen = run.published.get(day, {})
-        last_fed = {name: fed for name, (_, fed) in self.last_fed.items()}
-        tables.publish(
-            found, roll.offers, last_fed, lambda table: not run.stopped or seen.get(table, set()) != set(found.published.get(table, ()))
-        )
+
+        def goes_out(table):
+            """A run that is stopped may have published any of those that are whole."""
+            return not run.stopped or seen.get(table, set()) != set(found.published.get(table, ()))
+
+        tables.publish(found, waiting, goes_out)
 
     def _adopt(self, side, side_roll, request, run, doubt):
         blocking = tables.blockers(side, side_roll.offers)
@@ -125,8 +135,9 @@ class Recruiter:
         answers = {name: Answer(APPLIES, part.offer) for name, part in ready.items()}
         run = replace(run, answers=run.answers | answers, paused=set(), log=[])
         found = self.dates.get(request.day) or Date(input=None)
-        roll = replace(call_roll(found, redo, run), chosen=set(ready))
-        roll.says |= dict.fromkeys(ready, APPLIES)
+        idle = {name for name, answer in run.answers.items() if answer.has_no_work}
+        chosen = ready.keys() | (idle - found.parts.keys() - found.standing.keys())
+        roll = replace(call_roll(found, redo, run), chosen=chosen)
         adopting = Adopting(found, redo, roll, run, self._plan(found, redo, roll, run, doubt), doubt)
         adopting.side = side
         adopting.go_through()

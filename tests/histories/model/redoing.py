@@ -66,7 +66,7 @@ def reshape(found, request, roll, newcomers, doubt):
         if name in roll.left_out or name not in roll.chosen or roll.says[name] == SILENT:
             continue
         offer, jobs, results = roll.offer(name), len(part.jobs), len(part.successes)
-        if offer and offer.keys:
+        if offer and (offer.keys or not results):
             settled = _take_shards(part, offer, choice)
         else:
             settled = _withdraw(part, choice, doubt) or offer
@@ -127,5 +127,5 @@ def _replace(part, offer):
         part.replacing |= bool(part.successes)
         part.jobs = {key: part.jobs.get(key, Job()) for key in offer.keys}
         for job in part.jobs.values():
-            job.success = None
+            job.success = job.job_id = None
     part.offer = offer

@@ -35,8 +35,8 @@ def may_replace(found):
     ]
 
 
-def publish(found, offers, last_fed, goes_out=lambda table: True):
-    rows, waiting = found.rows(), not_whole(found, offers, last_fed)
+def publish(found, waiting, goes_out):
+    rows = found.rows()
     changed = {table for table in rows | found.published if rows.get(table) != found.published.get(table)}
     for table in changed - waiting:
         if goes_out(table):

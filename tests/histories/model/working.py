@@ -13,11 +13,17 @@ class Working:
         """Those whose results cannot be used by one who needs them."""
         self.left_out = set()
         """By a pause or `skip`, their own or a need's."""
+        self.begun = max([1, *(part.offer.stage for part in found.parts.values() if self._has_begun(part))])
+
+    def _has_begun(self, part):
+        return not part.offer.needs and (self.doubt.either() if part.begun is None else part.begun)
 
     def go_through(self):
         for name in in_order({name: self.roll.offers[name] for name in self.roll.chosen}):
             if standing := self._outcome(name):
-                self.standing[name] = EXCUSED if standing == FAILED and name in self.request.tolerate else standing
+                must_choose = name in self.stuck and self.roll.says[name] == APPLIES
+                tolerated = standing == FAILED and name in self.request.tolerate and not must_choose
+                self.standing[name] = EXCUSED if tolerated else standing
         for work in self.unexplained:
             part = self.found.parts.get(work.team)
             finished = part and work.key in part.jobs and not part.jobs[work.key].due
@@ -58,20 +64,27 @@ class Working:
             causes = [need for need in offer.needed if need in self.undelivered]
             if self.left_out.intersection(causes):
                 self.left_out.add(name)
-            return _worst([self.standing[need] for need in causes])
-        earlier = [other for other in self.standing if self._stage(other) < offer.stage]
-        standings = [self.standing[other] for other in earlier if self.standing[other] != EXCUSED]
-        if any(self._all_left_out(stage) for stage in range(1, offer.stage)):
-            standings.append(EXCUSED)
-        return _worst(standings)
+            return causes and _behind(self.standing[self.doubt.any_of(causes)])
+        for stage in range(1, offer.stage):
+            standings = {standing for other, standing in self.standing.items() if self._stage(other) == stage}
+            if FAILED in standings or BEHIND_FAILURE in standings:
+                return BEHIND_FAILURE
+            if STOPPED in standings:
+                return STOPPED
+            if self._all_left_out(stage):
+                return EXCUSED
+        return None
 
     def _is_missing(self, name):
         return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
 
     def _stage(self, name):
-        if name in self.roll.offers and not self._is_missing(name):
-            return self.roll.offers[name].stage
-        return min(offer.stage for offer in self.roll.offers.values() if name in offer.needs)
+        """One who is absent does not hold back a stage that has begun."""
+        if self._is_missing(name):
+            return max(self.begun, min(offer.stage for offer in self.found.offers().values() if name in offer.needs))
+        if self.standing.get(name) == FAILED and name not in self.found.parts:
+            return self.begun
+        return self.roll.offers[name].stage
 
     def _all_left_out(self, stage):
         with_jobs = {name for name, part in self.found.parts.items() if part.jobs}
@@ -92,6 +105,7 @@ class Working:
         if self.run.stopped and part.due and not self.doubt.either():
             for key in uncalled:
                 part.jobs[key].tried = part.jobs[key].tried or None
+            part.begun = part.begun or None
             return self._lacking(name, STOPPED)
         if uncalled and name not in self.run.paused_meanwhile:
             raise Violation("a job was left out", f"{name}/{uncalled[0]}")
@@ -105,7 +119,7 @@ class Working:
 
     def _attempt(self, part, job, work):
         self.unexplained.remove(work)
-        job.tried, job.job_id = True, job.job_id or work.job_id
+        part.begun, job.tried, job.job_id = True, True, job.job_id or work.job_id
         if work.job_id != job.job_id or (job.success and work.job_id == job.success.job_id):
             raise Violation("wrong job id", work)
         if work.generation != job.generation:
@@ -119,13 +133,14 @@ class Working:
 
     def _succeed(self, part, job, work):
         job.finish(work)
+        part.begun = True
         part.replacing &= bool(part.due)
         self.found.outdate_users_of({work.team: part.offer})
 
     def _record(self):
         found = self.found
-        others = {name: standing for name, standing in found.standing.items() if name not in self.roll.chosen}
-        found.standing = {name: standing for name, standing in others.items() if self.request.only} | self.standing
+        others = self.roll.says.keys() - self.roll.chosen
+        found.standing = {name: standing for name, standing in found.standing.items() if name in others} | self.standing
         for name, part in found.parts.items():
             if part.due:
                 found.standing.setdefault(name, NOT_ASKED)
@@ -154,8 +169,6 @@ class Adopting(Working):
         return EXCUSED if part.due else None
 
 
-def _worst(standings):
-    """How one stands who waits for those who stand so."""
-    if FAILED in standings or BEHIND_FAILURE in standings:
-        return BEHIND_FAILURE
-    return STOPPED if STOPPED in standings else EXCUSED if standings else None
+def _behind(standing):
+    """How one stands who needs one who stands so."""
+    return BEHIND_FAILURE if standing == FAILED else standing
