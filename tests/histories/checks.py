@@ -1,9 +1,12 @@
 """What must hold after every step. A job's calls are held against the model as it follows each run."""
 
 from collections import defaultdict
+from datetime import timedelta
 from itertools import pairwise
 
 from tests.histories.model.facts import Violation
+
+PAUSE_DELAY = timedelta(seconds=2)
 
 
 def each_job_id_is_done_once(site):
@@ -49,3 +52,22 @@ def state_is_the_models(model, day, state):
         found = model.dates.get(day)
         why = found and f"Its teams stand {found.standing}, and it holds {sorted(found.held)}"
         raise Violation("wrong state", f"{day} is {state}, not {model.state(day)}. {why}")
+
+
+def pointers_name_what_is_published(site, states, published):
+    """Of the dates that are complete or partial. The others' pointers stay where they were."""
+    for day in site.days:
+        pointers = [f"dates/{day}", "latest"] if day == site.today else [f"dates/{day}"]
+        for pointer in pointers if states.get(day) in ("complete", "partial") else ():
+            if (named := site.named_by(pointer)) != published.get(day, {}):
+                raise Violation("wrong pointer", f"tables/{pointer}.json names {named}, not {published.get(day)}")
+
+
+def pauses_reach_running_runs(site):
+    for run in site.runs.values():
+        begun = set()
+        for work in run.log:
+            paused_at = run.paused_meanwhile.get(work.team)
+            if paused_at and work.job_id not in begun and site.spans[work.number][0] > paused_at + PAUSE_DELAY:
+                raise Violation("a job began during a pause", work)
+            begun.add(work.job_id)

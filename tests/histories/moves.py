@@ -8,8 +8,8 @@ TYPO = "biling"
 
 
 class Moves:
-    def __init__(self, dice, site, terminal, days):
-        self.dice, self.site, self.terminal, self.days = dice, site, terminal, days
+    def __init__(self, dice, site, terminal):
+        self.dice, self.site, self.terminal = dice, site, terminal
         self.slots = []
 
     def make_one(self):
@@ -89,7 +89,7 @@ class Moves:
         self.site.begin({name: value for name, value in self.site.schedule_input.items() if name != "recruit"})
 
     def backfill(self):
-        first, last = sorted([self.some_day(), self.dice.choice(self.days())])
+        first, last = sorted([self.some_day(), self.dice.choice(self.site.days)])
         options = {name: value for name, value in self.some_options().items() if name in BACKFILL_OPTIONS}
         self.terminal.type(f"backfill --from {first} --to {last} {flags(options)}")
 
@@ -103,7 +103,7 @@ class Moves:
 
     def some_day(self):
         """Mostly the same, so that much happens to it."""
-        return self.site.today if self.chance(0.75) else self.dice.choice(self.days())
+        return self.site.today if self.chance(0.75) else self.dice.choice(self.site.days)
 
     def some_team(self):
         return self.dice.choice(list(self.site.teams.subscribed or self.site.teams))
@@ -160,7 +160,7 @@ class Moves:
 
     def pause_meanwhile(self, name):
         team = self.some_team()
-        self.site.runs[name].paused_meanwhile.add(team)
+        self.site.runs[name].paused_meanwhile[team] = self.site.states.now
         self.pause(team)
 
 

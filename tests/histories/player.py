@@ -2,7 +2,6 @@
 
 import random
 from concurrent.futures import Executor, Future
-from datetime import timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -39,12 +38,9 @@ class History:
     def __init__(self, seed):
         self.dice, self.story, self.steps = random.Random(seed), [], 0
         self.site = Site(self.dice, Teams(self.dice), self.story.append, merges_really=seed % REAL_MERGES == 0)
-        self.terminal, self.first_day = Terminal(self.site), self.site.today - timedelta(days=1)
-        self.moves = Moves(self.dice, self.site, self.terminal, self.days)
+        self.terminal = Terminal(self.site)
+        self.moves = Moves(self.dice, self.site, self.terminal)
         self.models, self.published = [Recruiter()], {}
-
-    def days(self):
-        return [self.first_day + timedelta(days) for days in range((self.site.today - self.first_day).days + 1)]
 
     def play(self):
         """Raises Violation."""
@@ -60,7 +56,7 @@ class History:
                 self.moves.make_one()
                 self._end_step()
             self._recover()
-            for day in self.days():
+            for day in self.site.days:
                 self._follow_advice(day)
 
     def _introduce(self):
@@ -74,18 +70,20 @@ class History:
             run = site.news.pop(0)
             self.models = narrow(outcome for model in self.models for outcome in outcomes(model, run))
         checks.each_job_id_is_done_once(site)
-        published, states = site.published(), self.terminal.states(self.first_day, site.today)
+        checks.pauses_reach_running_runs(site)
+        published, states = site.published(), self.terminal.states()
         self.models = narrow(self._judge(model, published, states) for model in self.models)
+        checks.pointers_name_what_is_published(site, states, published)
         self.published = published
         self.story.append(f"  {' '.join(states.values())}")
 
     def _judge(self, model, published, states):
         try:
-            for day in sorted({*self.days(), *published}):
+            for day in sorted({*self.site.days, *published}):
                 checks.tables_are_the_models(
                     model, day, self.published.get(day, {}), published.get(day, {}), self.site.log
                 )
-                state = states.get(str(day), "missing")
+                state = states.get(day, "missing")
                 if not (state == "stopped" and self.site.has_unannounced_stop):
                     checks.state_is_the_models(model, day, state)
         except Violation as violation:

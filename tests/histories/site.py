@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 
 from tests.histories import merging
 from tests.histories.model.facts import Run, Work
+from tests.rules.build import START
 from tests.rules.states import Failed
 from tests.rules.world import Crash, World
 
@@ -52,6 +53,12 @@ class Site(World):
     @property
     def today(self):
         return self.states.now.date()
+
+    @property
+    def days(self):
+        """From the one before the history began."""
+        first = START.date() - timedelta(days=1)
+        return [first + timedelta(days) for days in range((self.today - first).days + 1)]
 
     @property
     def going(self):
@@ -102,6 +109,13 @@ class Site(World):
                 tables = found.setdefault(date.fromisoformat(partition.removeprefix("run_date=")), {})
                 tables.setdefault(table, []).extend(merging.rows_in(body))
         return found
+
+    def named_by(self, pointer):
+        """The rows of each table that `tables/latest.json`, or a date's like, names."""
+        uri, store = f"tables/{pointer}.json", self.context.store
+        tables = self.read(store.uri(uri))["tables"] if uri in self.memory.objects else {}
+        files = {name: self.memory.objects[store.key(table["parquet_uris"][0])] for name, table in tables.items()}
+        return {name: merging.rows_in(body) for name, body in files.items()}
 
     def _trace(self, name):
         return next(trace for trace in self.traces if trace.run_id == name)
@@ -192,6 +206,7 @@ class Site(World):
             input=job.input,
             params=job.params,
             count=job.shard.count,
+            previous=frozenset(each["work"] for results in (job.previous or {}).values() for each in results if each),
             succeeded=succeeded,
             tables=self.teams[job.subsystem].tables,
         )

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import shlex
+from datetime import date
 from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -50,9 +51,10 @@ class Terminal:
             words += ["--detach", "--name", f"run-{len(self.site.runs)}"]
         return self._enter(words)
 
-    def states(self, first, last):
+    def states(self):
+        first, last = self.site.days[0], self.site.today
         listed = json.loads(self._enter(["runs", "--from", str(first), "--to", str(last), "--json"]))
-        return {each["run_date"]: each["state"] for each in listed["dates"]}
+        return {date.fromisoformat(each["run_date"]): each["state"] for each in listed["dates"]}
 
     def offer(self, line):
         """The last command that the screen offers, if it offers any."""

@@ -63,6 +63,8 @@ class Work:
     input: dict
     params: int
     count: int
+    previous: frozenset
+    """The attempts whose results it was handed."""
     succeeded: bool
     tables: tuple
 
@@ -78,7 +80,8 @@ class Run:
     answers: dict
     """Of those who are subscribed."""
     paused: set
-    paused_meanwhile: set = field(default_factory=set)
+    paused_meanwhile: dict = field(default_factory=dict)
+    """Each with its time."""
     stopped: bool = False
     log: list = field(default_factory=list)
     overwritten: set = field(default_factory=set)

@@ -95,6 +95,8 @@ def _withdraw(part, choice, doubt):
 
 
 def _take_shards(part, offer, choice):
+    for key, job in part.jobs.items():
+        job.kept &= offer.keyed != part.offer.keyed or (offer.keyed and key not in offer.keys)
     unlisted = [key for key in part.due if key not in offer.keys or not offer.keyed]
     if not part.anew:
         if part.offer.keyed and choice == "drop":

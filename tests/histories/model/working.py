@@ -1,6 +1,6 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
-from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, upstream
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs, upstream
 from tests.histories.model.facts import APPLIES, SILENT, Violation
 
 
@@ -128,6 +128,10 @@ class Working:
             raise Violation("wrong date or input", work)
         if not part.offer.keyed and (work.count, work.params) != (part.offer.shards, part.offer.params):
             raise Violation("shards changed unasked", work)
+        waited_for = [self.found.parts[name] for name in inputs(work.team, self.found.offers())]
+        current = {success.number for each in waited_for for success in each.successes}
+        if not work.previous <= current or (part.offer.needs and work.previous != current):
+            raise Violation("wrong previous", f"{work}, not {sorted(current)}")
         if work.succeeded:
             self._succeed(part, job, work)
 
