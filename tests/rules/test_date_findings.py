@@ -50,3 +50,11 @@ def test_an_inherited_skip_of_one_who_has_gone_leaves_nothing_lacking(world):
     assert world.state() == "partial"
     resumed = world.resume({"a": applies()})
     assert (resumed.report.status, world.state()) == ("succeeded", "complete")
+
+
+def test_only_does_not_let_a_side_run_publish_half_of_one_who_failed(world):
+    answers = {"a": applies(), "b": applies(shards=2)}
+    world.night(answers)
+    world.run(answers, {"b": ["fail"]}, given={"tenant": "acme"}, date=DAY)
+    world.resume(answers, only=["a"], publish=True)
+    assert (world.rows("a"), world.rows("b"), world.state()) == (["run-1"], ["run-0", "run-0"], "complete")

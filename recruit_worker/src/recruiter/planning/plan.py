@@ -104,13 +104,15 @@ def _reused(subsystem: PlannedSubsystem, job: DateJob) -> JobReport:
 
 
 def _carried(revision: Revision, layout: Layout) -> Iterator[tuple[str, Progress]]:
-    """On a date, a subsystem that `only` leaves out stands as it stood. A side run has only those that it chose."""
+    """A subsystem that `only` leaves out stands as it stood. A side run has only those that it has ever chosen."""
     holdings = revision.holdings
     for name, line in layout.lines.items():
         if line.status == "declined" and name not in holdings.subsystems:
             yield name, progress.DECLINED
-    for name in sorted(layout.left_out.unasked) if revision.run.works_on_date else ():
+    for name in sorted(layout.left_out.unasked):
         before, own = holdings.progress.get(name), holdings.subsystems.get(name)
+        if not (own or revision.run.works_on_date):
+            continue
         if own and not own.finished and (not before or before.state == "finished"):
             yield name, progress.UNASKED
         elif before or not holdings.progress:  # One that has joined since the date began is no part of it yet.
