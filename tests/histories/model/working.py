@@ -1,0 +1,178 @@
+"""Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
+
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs, upstream
+from tests.histories.model.facts import APPLIES, SILENT, Violation
+
+
+class Working:
+    def __init__(self, found, request, roll, run, stuck, doubt):
+        self.found, self.request, self.roll, self.run, self.stuck, self.doubt = found, request, roll, run, stuck, doubt
+        self.unexplained = list(run.log)
+        self.standing = {}
+        self.undelivered = set()
+        """Those whose results cannot be used by one who needs them."""
+        self.left_out = set()
+        """By a pause or `skip`, their own or a need's."""
+        self.begun = max([1, *(part.offer.stage for part in found.parts.values() if self._has_begun(part))])
+
+    def _has_begun(self, part):
+        return not part.offer.needs and (self.doubt.either() if part.begun is None else part.begun)
+
+    def go_through(self):
+        for name in in_order({name: self.roll.offers[name] for name in self.roll.chosen}):
+            if standing := self._outcome(name):
+                must_choose = name in self.stuck and self.roll.says[name] == APPLIES
+                tolerated = standing == FAILED and name in self.request.tolerate and not must_choose
+                self.standing[name] = EXCUSED if tolerated else standing
+        for work in self.unexplained:
+            part = self.found.parts.get(work.team)
+            finished = part and work.key in part.jobs and not part.jobs[work.key].due
+            raise Violation("finished work ran again" if finished else "a job ran out of turn", work)
+        self._record()
+
+    def _outcome(self, name):
+        part, says = self.found.parts.get(name), self.roll.says[name]
+        if part and not part.due:
+            return None if part.jobs else self._pass_on(name)
+        if name in self.roll.left_out:
+            self.left_out.add(name)
+            return self._lacking(name, EXCUSED)
+        if says == SILENT or name in self.stuck:
+            return self._lacking(name, FAILED)
+        if says != APPLIES:
+            return None
+        if obstacle := self._obstacle(name):
+            return self._lacking(name, obstacle)
+        return self._call(name, part)
+
+    def _pass_on(self, name):
+        """One who has no shards still stands between what it waits for and what waits for it."""
+        obstacle = self._obstacle(name)
+        return obstacle and self._lacking(name, obstacle)
+
+    def _lacking(self, name, standing):
+        self.undelivered.add(name)
+        return standing
+
+    def _obstacle(self, name):
+        offer = self.roll.offers[name]
+        if offer.needs:
+            for need in offer.needs:
+                if not need.endswith("?") and self._is_missing(need):
+                    self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
+                    self.undelivered.add(need)
+            causes = [need for need in offer.needed if need in self.undelivered]
+            if self.left_out.intersection(causes):
+                self.left_out.add(name)
+            return causes and _behind(self.standing[self.doubt.any_of(causes)])
+        for stage in range(1, offer.stage):
+            standings = {standing for other, standing in self.standing.items() if self._stage(other) == stage}
+            if FAILED in standings or BEHIND_FAILURE in standings:
+                return BEHIND_FAILURE
+            if STOPPED in standings:
+                return STOPPED
+            if self._all_left_out(stage):
+                return EXCUSED
+        return None
+
+    def _is_missing(self, name):
+        return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
+
+    def _stage(self, name):
+        """One who is absent does not hold back a stage that has begun."""
+        if self._is_missing(name):
+            return max(self.begun, min(offer.stage for offer in self.found.offers().values() if name in offer.needs))
+        if self.standing.get(name) == FAILED and name not in self.found.parts:
+            return self.begun
+        return self.roll.offers[name].stage
+
+    def _all_left_out(self, stage):
+        with_jobs = {name for name, part in self.found.parts.items() if part.jobs}
+        unheard = {name for name in self.left_out if self.roll.says[name] == SILENT}
+        members = {name for name in with_jobs | unheard if self._stage(name) == stage}
+        return members and members <= self.left_out
+
+    def _call(self, name, part):
+        failed, uncalled = [], []
+        for key in part.due:
+            job = part.jobs[key]
+            attempts = [work for work in self.unexplained if (work.team, work.key) == (name, key)]
+            for work in attempts:
+                if job.due:
+                    self._attempt(part, job, work)
+            if job.due:
+                (failed if attempts else uncalled).append(key)
+        if self.run.stopped and part.due and not self.doubt.either():
+            for key in uncalled:
+                part.jobs[key].tried = part.jobs[key].tried or None
+            part.begun = part.begun or None
+            return self._lacking(name, STOPPED)
+        if uncalled and name not in self.run.paused_meanwhile:
+            raise Violation("a job was left out", f"{name}/{uncalled[0]}")
+        if uncalled:
+            self.left_out.add(name)
+        if failed and not part.offer.discards:
+            return self._lacking(name, FAILED)
+        if uncalled or len(failed) == len(part.jobs):
+            return self._lacking(name, EXCUSED)
+        return EXCUSED if failed else None
+
+    def _attempt(self, part, job, work):
+        self.unexplained.remove(work)
+        part.begun, job.tried, job.job_id = True, True, job.job_id or work.job_id
+        if work.job_id != job.job_id or (job.success and work.job_id == job.success.job_id):
+            raise Violation("wrong job id", work)
+        if work.generation != job.generation:
+            raise Violation("wrong generation", f"{work}, not {job.generation}")
+        if (work.day, work.input) != (self.request.day, self.request.input):
+            raise Violation("wrong date or input", work)
+        if not part.offer.keyed and (work.count, work.params) != (part.offer.shards, part.offer.params):
+            raise Violation("shards changed unasked", work)
+        waited_for = [self.found.parts[name] for name in inputs(work.team, self.found.offers())]
+        current = {success.number for each in waited_for for success in each.successes}
+        if not work.previous <= current or (part.offer.needs and work.previous != current):
+            raise Violation("wrong previous", f"{work}, not {sorted(current)}")
+        if work.succeeded:
+            self._succeed(part, job, work)
+
+    def _succeed(self, part, job, work):
+        job.finish(work)
+        part.begun = True
+        part.replacing &= bool(part.due)
+        self.found.outdate_users_of({work.team: part.offer})
+
+    def _record(self):
+        found = self.found
+        others = self.roll.says.keys() - self.roll.chosen
+        found.standing = {name: standing for name, standing in found.standing.items() if name in others} | self.standing
+        for name, part in found.parts.items():
+            if part.due:
+                found.standing.setdefault(name, NOT_ASKED)
+            else:
+                found.standing.pop(name, None)
+        found.spread_staleness()
+
+
+class Adopting(Working):
+    """The results come from a side run, and nobody is called."""
+
+    side = None
+
+    def _obstacle(self, name):
+        return BEHIND_FAILURE if upstream({name}, self.found.offers()) & self.stuck else None
+
+    def _call(self, name, part):
+        for key in part.due:
+            own, theirs = part.jobs[key], self.side.parts[name].jobs.get(key)
+            if not theirs or theirs.due:
+                continue
+            if own.success == theirs.success:  # It has been adopted before.
+                own.generation, own.due = own.generation - 1, False
+            else:
+                self._succeed(part, own, theirs.success)
+        return EXCUSED if part.due else None
+
+
+def _behind(standing):
+    """How one stands who needs one who stands so."""
+    return BEHIND_FAILURE if standing == FAILED else standing
