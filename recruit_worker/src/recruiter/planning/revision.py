@@ -38,8 +38,8 @@ class Revision:
     def carry_out(self, redo: Redo) -> None:
         run, lines, holdings = self.run, self.lines, self.holdings
         subsystems = holdings.subsystems
-        for name in [name for name, own in subsystems.items() if not own.jobs and offer_of(lines.get(name), run)]:
-            del subsystems[name]  # It had no shards, so it joins like any newcomer.
+        for name in [name for name, own in subsystems.items() if _joins_anew(own, offer_of(lines.get(name), run))]:
+            del subsystems[name]
         self.earlier = set(subsystems)
         drafts = answers.drafts(run, lines, holdings, redo.whole)
         self.left_out = left_out = choose(drafts, lines, run.options)
@@ -203,6 +203,13 @@ class Revision:
             self.holdings.subsystems = {s.name: remaining.get(s.name) or DateSubsystem(s, []) for s in before}
             self.holdings.spread_staleness(self._lost)
             self.holdings.subsystems = remaining
+
+
+def _joins_anew(own: DateSubsystem, offer: PlannedSubsystem | None) -> bool:
+    """It had no shards, or it has moved before it began, and one account's shards and params are not for another."""
+    if not offer:
+        return False
+    return not own.jobs or (offer.account != own.planned.account and not own.planned.has_run)
 
 
 def _new_jobs(own: DateSubsystem, offered: DateSubsystem) -> list[DateJob]:
