@@ -276,7 +276,7 @@ class World:
         if trace.steps_left:
             trace.steps_left -= 1
         try:
-            reply = handlers.serve(steps, self.context, event)
+            reply = self._serve(steps, event)
         except Crash:
             raise Failed("Lambda.Unknown") from None
         if made := self._unrecorded.pop(execution.arn, None):
@@ -284,6 +284,9 @@ class World:
         if mishap == "reply lost":
             raise Failed("Lambda.ServiceException")
         return reply
+
+    def _serve(self, steps, event):
+        return handlers.serve(steps, self.context, event)
 
     def _work(self, job, execution, trace):
         fate = trace.fate(job)

@@ -123,7 +123,7 @@ class Continuing:
 
     def _is_going(self, run_id: str) -> bool:
         ledger = Ledger(self.aws.store, run_id)
-        if ledger.summary() or ledger.report() or not (run := ledger.run()):
+        if ledger.has_ended() or not (run := ledger.run()):
             return False
         execution = self.aws.describe(run.execution_arn)
         return execution["status"] == "RUNNING" if execution else self.aws.clock.now() < run.started_at + LAG
@@ -138,14 +138,12 @@ class Continuing:
             if not earlier.run_id:
                 return Holdings()
             holdings = self._look_back(earlier).holdings
+            earlier_formats.restore_superseded(self.aws.store, holdings, earlier.record)
             check_results(self.aws.store, holdings.successes)
         except Expired as expired:
             if not redoes:
                 raise self._refusal_as_expired(str(expired)) from expired
             return Holdings(run_id=earlier.run_id, after_expiry=True)
-        if (record := earlier.record) and record.tables and not self._dates.stored(record.run_date):
-            official = earlier_formats.official_holdings(self.aws.store, record.run_date)
-            earlier_formats.restore_superseded(holdings, official or Holdings())
         return holdings
 
     def _look_back(self, earlier: Earlier) -> Past:
@@ -204,6 +202,7 @@ def _taken_over(record: DateRecord | None, run: Run, plan: Plan, *, adopted: boo
     return record.changed(
         run_id=run.run_id,
         adopted=adopted,
+        official=None,
         state="running",
         subsystems=record.subsystems | dict.fromkeys(unfinished, "applied"),
         oldest_at=oldest(successes, run),

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from recruiter.contract import Aggregation, DateState, Failure, Options, Table
 from recruiter.contract.errors import MOST_NAMES
-from recruiter.dates import tables
+from recruiter.dates import earlier_formats, tables
 from recruiter.dates.continuing import Continuing, oldest
 from recruiter.dates.dates import Dates
 from recruiter.dates.nights import Nights
@@ -63,6 +63,7 @@ class Ending:
             return cls(continuing, aggregator, plan, holdings, None)
         if record.adopted and (adoption := ledger.adoption()):
             plan, holdings = adoption, Holdings.after(run.run_id, adoption, Options(), adoption.settled)
+        earlier_formats.restore_superseded(store, holdings, record)
         return cls(continuing, aggregator, plan, holdings, record)
 
     @property

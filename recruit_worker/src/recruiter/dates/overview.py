@@ -105,7 +105,7 @@ class Overview:
     def _is_going(self, run_id: str) -> bool:
         """Step Functions is asked last, since it takes few such questions."""
         ledger = Ledger(self.store, run_id)
-        if ledger.summary() or ledger.report():
+        if ledger.has_ended():
             return False
         execution = self.execution(run_id)
         return execution.running if execution else not ledger.ended() and self._is_new(ledger)

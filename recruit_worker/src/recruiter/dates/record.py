@@ -50,6 +50,8 @@ class DateRecord(Record):
     """The fingerprint of the jobs that a user's own aggregator last finished with."""
     uncopied: list[str] = []
     """Tables whose folder under `published/` may not match `tables` yet."""
+    official: str | None = None
+    """The run that an earlier format had published, until a plan of this format holds its results."""
 
     def has_expired(self, now: datetime, expire_after_days: int) -> bool:
         return bool(expire_after_days) and now >= self.oldest_at + timedelta(days=expire_after_days)

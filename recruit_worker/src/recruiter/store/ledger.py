@@ -227,6 +227,10 @@ class Ledger:
         stored = self._store.find(self._keys.record("report"), Report)
         return version1.report(stored) if stored else None
 
+    def has_ended(self) -> bool:
+        """As far as its records tell."""
+        return bool(self.summary() or self.report())
+
     def was_refused(self) -> bool:
         report = self.report()
         return bool(report and report.error and report.error.type in REFUSALS)
