@@ -96,6 +96,12 @@ def test_a_stopped_run_is_resumed_under_its_job_ids_and_says_what_it_repeats(wor
     assert trace.call("c").job.previous["a"] == [json.loads(STORED["results/stopped/a/0.json"])]
 
 
-def test_a_stage_that_was_final_stays_so(world):
+def test_a_newcomer_joins_a_stage_that_was_final_and_no_success_runs_again(world):
     trace = world.run({"c": applies(stage=2), "late": applies()}, resume="finished")
-    assert (trace.ran, trace.job("late").error.code) == ([("c", 1)], "StageFinal")
+    assert (trace.ran, trace.report.stale) == ([("late", 0), ("c", 1)], ["c[0]"])
+
+
+def test_it_is_a_side_run_whose_resume_leaves_what_was_published(world):
+    trace = world.run({"c": applies(stage=2)}, resume="stopped")
+    assert (trace.ran, trace.report.side_run) == ([("c", 1)], True)
+    assert {key: world.memory.objects[key] for key in STORED} == STORED

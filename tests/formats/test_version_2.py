@@ -11,13 +11,14 @@ from urllib.parse import unquote
 import pytest
 
 from aggregator.contract import Manifest
-from recruit.operate import dates, history, tables
+from recruit.operate import history, tables
 from recruit.operate.deployment import Deployment
 from recruit.operate.observer import Observer
 from recruiter.contract import Answer, Publication, Report, Summary
 from recruiter.contract.commands import Output, Pickup, Receipt
 from recruiter.store import records
-from tests.rules.world import World, applies
+from tests.rules.estate import Estate
+from tests.rules.world import applies
 
 BUCKET = "v2-nightly-recruiter-9692f6df-cb8-bucket-6569297beac9f"
 FOLDER = Path(__file__).with_name("v2")
@@ -59,10 +60,20 @@ TENANTS = {"a": applies(shards=["globex", "acme"]), "b": applies(needs=["a"]), "
 
 @pytest.fixture
 def world():
-    world = World(bucket=BUCKET)
+    world = Estate(bucket=BUCKET)
+    world.exports = lambda job: ()
     world.memory.objects |= STORED
     world.states.now = datetime(2027, 6, 1, tzinfo=UTC)  # Step Functions has forgotten them.
     return world
+
+
+def migrated(stored):
+    """Format 3 names a planned subsystem's job ids in another way, and nothing in it is final."""
+    if "generation" in stored:
+        assert (stored.pop("redone"), stored.pop("only_shard", None)) == ({}, None)
+        del stored["final"]
+        stored |= {"minted_by": stored.pop("generation"), "identities": {}, "indexes": None}
+    return stored
 
 
 @pytest.mark.parametrize("pattern", MODELS)
@@ -72,7 +83,7 @@ def test_every_record_opens_whole(pattern):
         MODELS[pattern].model_validate_json(STORED[key]).model_dump(mode="json", exclude_unset=True) for key in keys
     ]
     assert keys
-    assert opened == [json.loads(STORED[key]) for key in keys]
+    assert opened == [json.loads(STORED[key], object_hook=migrated) for key in keys]
 
 
 def test_that_is_every_record():
@@ -87,8 +98,8 @@ def test_the_command_shows_each_run_its_date_and_its_table(world):
         ("failed", ["failed", "skipped", "skipped"]),
         ("stopped", ["stopped", "skipped", "skipped"]),
     ]
-    (night,) = dates.nights(deployment, None, None, 10)
-    assert (night.run_date, night.run_id, night.published) == (date(2026, 4, 1), "finished", True)
+    night = world.overview().of(date(2026, 4, 1))
+    assert (night.run_id, night.state, night.tables) == ("finished", "partial", ["orders"])
     head = tables.head(deployment, tables.official(deployment, None).named("orders"), 10)
     assert head == [["_subsystem", "id", "item"], ["b", "001", "Anvil"]]
 
@@ -100,12 +111,23 @@ def test_a_resume_finishes_it_under_its_date_and_its_job_ids(world):
     assert {job.job_id for job in trace.report.jobs} == before
 
 
+def test_a_continuation_leaves_its_table_as_it_was_published(world):
+    trace = world.night(TENANTS, day="2026-04-01")
+    assert (trace.ran, trace.report.published_tables, world.state("2026-04-01")) == ([("c", 1)], [], "complete")
+    before = {key: body for key, body in STORED.items() if key.startswith("published/")}
+    assert before == {key: body for key, body in world.memory.objects.items() if key.startswith("published/")} != {}
+    assert world.read("tables/latest.json")["tables"] == json.loads(STORED["tables/latest.json"])["tables"]
+
+
 def test_a_functions_receipt_counts_without_its_outcome(world):
     gone = (
         "results/stopped/a/1",
         "runs/stopped/attempts/1/a/1/1.outcome",
         "runs/stopped/subs",
         "runs/stopped/successor",
+        "runs/failed/",
+        "runs/finished/",
+        "tables/",
     )
     world.memory.objects = {key: body for key, body in STORED.items() if not key.startswith(gone)}
     trace = world.run(TENANTS, resume="stopped")

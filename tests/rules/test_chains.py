@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import itemgetter
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -31,7 +32,7 @@ def some_options(dice, known):
         (0.3, "tolerate", dice.choice([0, 1, 2, "34%", "100%"])),
         (0.15, "expect", dice.sample(NAMES, dice.randint(0, 1))),
         (0.1, "min_applicants", dice.choice([0, 1, 4])),
-        (0.05, "timeout_seconds", dice.choice([None, 1])),  # The world's runs take longer to open.
+        (0.05, "timeout_seconds", dice.choice([None, 1])),  # The roll call takes longer.
         (0.08, "dry_run", True),
         (0.25 if known else 0, "rerun", dice.sample(known, min(len(known), dice.randint(1, 2)))),
     ]
@@ -41,6 +42,7 @@ def some_options(dice, known):
 def play(dice):
     """A run and its chain of resumes. Between runs, subsystems come, go, decline, break and change their settings."""
     world, latest = World(), None
+    world.before_step = lambda step: step == "receive_workers_arns" and world.states.sleep(2)
     usual = {name: some_settings(dice) for name in NAMES}
     for _ in range(dice.randint(1, 5)):
         odd = dice.choice([0, 0.15, 0.4])
@@ -74,9 +76,13 @@ class Moment:
     work: dict
     """Each subsystem's stage, shards and params."""
     before: dict
-    """The call whose success stood for each job when the run began."""
-    redone: set
-    final_below: int
+    """The call whose success stood for each finished job when the run began."""
+    superseded: dict
+    """The same, of each job that was to be redone."""
+    replaced: set
+    """The subsystems that took other shards."""
+    begun: int
+    """The highest stage that had begun."""
 
     @property
     def jobs(self):
@@ -91,31 +97,50 @@ class Moment:
         return self.before | {call.place: call for call in self.trace.calls if call.result and call.recorded}
 
     @property
+    def results(self):
+        return self.superseded | self.after
+
+    @property
     def unanswered(self):
-        return {name for name, answer in self.trace.answers.items() if answer in (SILENT, BROKEN)}
+        """Of those that have no jobs. One that has is missed only for the jobs that it leaves unfinished."""
+        return {name for name, answer in self.trace.answers.items() if answer in (SILENT, BROKEN)} - self.work.keys()
 
 
 def moments(world):
-    work, done, options, begun = {}, {}, {}, set()
-    for trace in world.traces:
-        given = options | trace.options
-        if trace.options.get("dry_run"):
-            continue
-        options = {name: value for name, value in given.items() if name != "rerun" or not trace.planned}
+    work, results, finished, options = {}, {}, set(), {}
+    begun, tried, to_replan = set(), set(), set()
+    for trace in (trace for trace in world.traces if not trace.options.get("dry_run")):
+        options = options | {"rerun": []} | trace.options
         if not trace.planned:
             continue
         offers = {name: answer for name, answer in trace.answers.items() if answer and "arn" in answer}
-        work, rerun = offers | work, given.get("rerun", [])
-        assert offers.keys() >= set(rerun)
-        redone, declared = set(rerun), work | {name: offers[name] for name in rerun}
-        redone |= {name for name in work if any(declared[name]["stage"] > declared[asked]["stage"] for asked in rerun)}
-        left = {name for name in redone if trace.answers.get(name, DECLINE) == DECLINE}
-        work = {name: offers[name] if name in redone & offers.keys() else work[name] for name in work.keys() - left}
-        done = {place: call for place, call in done.items() if place[0] not in redone}
-        begun -= redone
-        moment = Moment(trace, given, dict(work), done, redone, max((work[name]["stage"] for name in begun), default=1))
+        withdrawn = {name for name in work if trace.answers.get(name, DECLINE) == DECLINE}
+        work = offers | work
+        asked = work.keys() & options["rerun"]
+        replanned = (to_replan | asked) & offers.keys()
+        to_replan = (to_replan | asked) - replanned - withdrawn
+        division = itemgetter("shards", "params")
+        replaced = {name for name in replanned if division(work[name]) != division(offers[name])}
+        work |= {name: offers[name] for name in replanned}
+
+        redone = asked | {name for name in work if any(work[name]["stage"] > work[each]["stage"] for each in asked)}
+        marked = {place for place in finished if place[0] in redone}
+        results = {place: call for place, call in results.items() if place[0] not in replaced}
+        tried -= marked
+        finished = (finished - marked) | {place for place in results.keys() - tried if place[0] in withdrawn}
+        moment = Moment(
+            trace,
+            options,
+            dict(work),
+            before={place: results[place] for place in finished},
+            superseded={place: results[place] for place in results.keys() - finished},
+            replaced=replaced,
+            begun=max((work[name]["stage"] for name in begun), default=1),
+        )
         yield moment
-        done, begun = moment.after, begun | {job.subsystem for job in trace.report.jobs if job.attempts}
+        results, finished = moment.results, set(moment.after)
+        tried |= {(job.subsystem, job.shard) for job in trace.report.jobs if job.attempts and not job.reused}
+        begun |= {name for name, _ in tried}
 
 
 def counts_add_up(moment):
@@ -158,7 +183,6 @@ def barriers_hold(moment):
     calls, statuses = moment.trace.calls, moment.trace.statuses
     stages = [call.job.stage for call in calls]
     assert stages == sorted(stages)
-    assert all(call.job.stage >= moment.final_below or call.place[0] in moment.redone for call in calls)
     for stage in set(stages[:-1]) - {stages[-1]} if stages else ():
         later = min(call.began for call in calls if call.job.stage > stage)
         assert all(call.ended <= later for call in calls if call.job.stage == stage)
@@ -175,11 +199,9 @@ def passes(moment, places, statuses):
 
 def a_missing_answer_holds_back_later_stages(moment):
     tolerate = moment.options.get("tolerate", 0)
-    if len(moment.unanswered - moment.work.keys()) > (tolerate if isinstance(tolerate, int) else 0):
-        assert len({call.job.stage for call in moment.trace.calls}) <= 1
-        if "resume" not in moment.options:
-            assert {call.job.stage for call in moment.trace.calls} <= {1}
-            assert moment.trace.report.status in ("failed", "stopped")
+    if len(moment.unanswered) > (tolerate if isinstance(tolerate, int) else 0):
+        assert all(call.job.stage <= moment.begun for call in moment.trace.calls)
+        assert moment.trace.report.status in ("failed", "stopped")
 
 
 def a_worker_is_given_the_results_before_it(moment):
@@ -187,7 +209,7 @@ def a_worker_is_given_the_results_before_it(moment):
         for name, results in (call.job.previous or {}).items():
             assert moment.work[name]["stage"] < call.job.stage
             places = [(name, shard) for shard in range(moment.work[name]["shards"])]
-            assert results == [moment.after[place].result if place in moment.after else None for place in places]
+            assert results == [moment.results[place].result if place in moment.results else None for place in places]
         assert (call.job.previous is None) == (call.job.stage == 1)
         assert len({moment.work[name]["stage"] for name in call.job.previous or ()}) <= 1
 
@@ -203,10 +225,11 @@ def the_verdict_is_true(moment):
         assert report.status == "failed"
     else:
         assert (report.status == "succeeded") == whole
-        assert (report.status == "failed") == (trace.aggregated is None) == (report.error is not None)
+        assert (report.status == "failed") == (report.error is not None) == (report.date_state == "failed")
+        assert (trace.aggregated is None) == (report.status == "failed" or bool(report.stale))
     if trace.aggregated is not None:
         assert expected <= moment.work.keys() - unfinished
-        assert sorted((job["subsystem"], job["shard"]) for job in trace.aggregated) == sorted(moment.after)
+        assert sorted((job["subsystem"], job["shard"]) for job in trace.aggregated) == sorted(moment.results)
 
 
 INVARIANTS = (
@@ -233,16 +256,22 @@ def test_every_run_of_a_chain_keeps_the_invariants(dice):
 
 @seeded
 @given(seeds)
-def test_a_job_keeps_its_id_until_it_is_redone(dice):
+def test_a_job_keeps_its_id_until_it_has_succeeded_and_is_redone(dice):
     ids, seen = {}, set()
     for moment in moments(play(dice)):
-        ids = {place: job_id for place, job_id in ids.items() if place[0] not in moment.redone}
+        ids = {place: job_id for place, job_id in ids.items() if place[0] not in moment.replaced}
+        ids = {place: job_id for place, job_id in ids.items() if not is_superseded(moment, place, job_id)}
+        ids |= {place: call.job.job_id for place, call in moment.before.items()}
         for job in moment.trace.report.jobs:
             if (job.subsystem, job.shard) not in ids:
                 assert job.job_id not in seen
             assert ids.setdefault((job.subsystem, job.shard), job.job_id) == job.job_id
             seen.add(job.job_id)
         assert all(call.job.job_id == ids[call.place] for call in moment.trace.calls)
+
+
+def is_superseded(moment, place, job_id):
+    return place in moment.superseded and moment.superseded[place].job.job_id == job_id
 
 
 @seeded

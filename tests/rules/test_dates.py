@@ -1,6 +1,6 @@
 """A run's date, the standing job, pauses, and who has left."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -27,12 +27,10 @@ SCHEDULE_INPUT = "/recruit/demo/standing/input"
     ],
 )
 def test_the_date_is_the_local_day_of_the_slot_or_else_of_the_start(zone, offset, moment, day):
-    world = World(time_zone=zone, date_offset_days=offset)
-    world.states.now = datetime.fromisoformat(moment)
-    by_hand = world.run(ONE, patient=False)
-    world.states.sleep(3 * 86_400)
-    late = world.run(ONE, scheduled_at=moment)
-    for trace in (by_hand, late):
+    for days_late, options in ((0, {}), (3, {"scheduled_at": moment})):
+        world = World(time_zone=zone, date_offset_days=offset)
+        world.states.now = datetime.fromisoformat(moment) + timedelta(days=days_late)
+        trace = world.run(ONE, patient=False, **options)
         told = (
             trace.report.run_date,
             trace.calls[0].job.run_date,
@@ -93,7 +91,7 @@ def test_a_broken_schedule_input_fails_only_the_runs_that_take_it(text):
     world = World()
     world.memory.parameters[SCHEDULE_INPUT] = text
     assert world.run(ONE, standing=True).report.error.message.startswith("ScheduleInput: ")
-    assert world.run(ONE).report.status == "succeeded"
+    assert world.run(ONE, given={"tenant": "acme"}).report.status == "succeeded"
 
 
 def test_a_night_stays_the_standing_job_although_schedule_input_has_changed_since():
@@ -131,7 +129,21 @@ def test_a_run_of_the_first_release_has_the_date_that_its_workers_took():
     assert run.run_date == date(2026, 3, 31)
 
 
-@pytest.mark.parametrize("option", ['"date": "2026-04-01"', '"resume": "run-7"', '"scheduled_at": "2026-04-01T00:00Z"'])
+@pytest.mark.parametrize(
+    "option",
+    [
+        '"date": "2026-04-01"',
+        '"resume": "run-7"',
+        '"scheduled_at": "2026-04-01T00:00Z"',
+        '"publish": true',
+        '"publish": false',
+        '"rerun": ["a"]',
+        '"redo": true',
+        '"stale": true',
+        '"only": ["a"]',
+        '"dry_run": true',
+    ],
+)
 def test_schedule_input_may_not_hold_what_belongs_to_one_run(option):
     world = World()
     world.memory.parameters[SCHEDULE_INPUT] = f'{{"recruit": {{{option}}}}}'

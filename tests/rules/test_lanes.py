@@ -56,6 +56,11 @@ class Design:
     def ancestors(self, name):
         return {each for other in self.waits_for(name) for each in (other, *self.ancestors(other))}
 
+    def awaited(self, name, finished):
+        """Its ancestors, less those behind one that is finished, whose results stand even if they are going stale."""
+        unfinished = [other for other in self.waits_for(name) if other not in finished]
+        return {each for other in unfinished for each in (other, *self.awaited(other, finished))}
+
     def handed(self, name):
         """Whose results are in its `previous`."""
         if self.answers[name]["needs"]:
@@ -94,10 +99,16 @@ def play(dice):
 def nothing_starts_before_what_it_waits_for_has_ended(world, design, calls):
     for call in calls:
         name = call.job.subsystem
-        assert all(other.ended <= call.began for other in calls if other.job.subsystem in design.ancestors(name))
+        so_far = [other for other in calls if other.job.run_id <= call.job.run_id]
+        done = {
+            other.place for other in so_far if other.job.run_id < call.job.run_id and other.recorded and other.result
+        }
+        finished = {other for other, _ in done if done.issuperset(design.jobs(other))}
+        awaited = {*design.waits_for(name), *design.awaited(name, finished)}
+        assert all(other.ended <= call.began for other in so_far if other.job.subsystem in awaited)
         assert set(call.job.previous or ()) == design.handed(name)
         for need, results in (call.job.previous or {}).items():
-            kept = {other.place: other.result for other in calls if other.recorded and other.result}
+            kept = {other.place: other.result for other in so_far if other.recorded and other.result}
             assert results == [kept.get(job) for job in design.jobs(need)]
             if design.answers[name]["needs"] and results:
                 assert any(results)
@@ -119,8 +130,7 @@ def every_job_that_depends_on_no_failure_runs(world, design, calls):
         for name, shard in design.all_jobs:
             job = trace.job(name, shard)
             if all(statuses[each] == "succeeded" for other in design.ancestors(name) for each in design.jobs(other)):
-                final = any(name in design.ancestors(other.subsystem) for other in trace.report.jobs if other.attempts)
-                assert job.attempts or final
+                assert job.attempts
         assert (trace.report.status == "succeeded") == (set(statuses.values()) <= {"succeeded"})
         assert trace.faults or trace.rounds <= 1
 

@@ -108,7 +108,7 @@ def test_a_dependant_waits_for_no_stranger_whatever_its_stage(world):
 def test_a_stage_that_declined_hands_on_nothing(world):
     run = world.run({"a": applies(), "b": DECLINE | {"stage": 2}, "c": applies(stage=3)})
     assert run.call("c").job.previous == {}
-    assert world.run({"c": applies(stage=3)}).call("c").job.previous == {}
+    assert World().run({"c": applies(stage=3)}).call("c").job.previous == {}
 
 
 def test_a_key_keeps_its_job_id_and_params_although_the_list_has_changed(world):
@@ -116,9 +116,10 @@ def test_a_key_keeps_its_job_id_and_params_although_the_list_has_changed(world):
     assert "billing/globex Boom" in first.report.error.message
     assert "Failed: billing/globex." in summary(first).text
     second = world.resume({"billing": applies(shards=["globex", "hooli"])})
-    [call] = second.calls
-    assert call.job.shard.model_dump() == {"index": 1, "count": 3, "key": "globex", "params": {"plan": "gold"}}
-    assert [(job.shard_key, job.job_id) for job in second.report.jobs] == [
+    call, added = second.calls
+    assert call.job.shard.model_dump() == {"index": 1, "count": 4, "key": "globex", "params": {"plan": "gold"}}
+    assert added.job.shard.key == "hooli"
+    assert [(job.shard_key, job.job_id) for job in second.report.jobs[:3]] == [
         (job.shard_key, job.job_id) for job in first.report.jobs
     ]
 
@@ -151,11 +152,14 @@ def test_a_resume_with_only_forgets_nobody(world):
 
 
 @pytest.mark.parametrize("answer", [applies(), SILENT, BROKEN, DECLINE])
-def test_skip_leaves_out_the_dependants_too_and_later_stages_go_on(world, answer):
-    run = world.run({"a": answer, "b": applies(needs=["a?"]), "c": applies(stage=2)}, skip=["a"], expect=["a"])
-    assert (run.ran, run.report.status, run.report.left_out) == ([C], "partial", ["a", "b"])
+def test_skip_leaves_out_the_dependants_too_and_later_stages_go_on_if_some_of_its_stage_ran(world, answer):
+    answers = {"a": answer, "b": applies(needs=["a?"]), "c": applies(stage=2)}
+    run = world.run(answers | {"x": applies()}, skip=["a"], expect=["a"])
+    assert (run.ran, run.report.status, run.report.left_out) == ([("x", 0), C], "partial", ["a", "b"])
     assert (summary(run).skipped, summary(run).absent) == (["a", "b"], [])
     assert seconds(run) < 10
+    held = World().run(answers, skip=["a"])
+    assert (held.ran, held.report.status, held.report.left_out) == ([], "partial", ["a", "b", "c"])
 
 
 @pytest.mark.parametrize("option", ["only", "skip", "tolerate"])
@@ -186,27 +190,35 @@ def test_rerun_of_one_job_redoes_it_and_what_waits_for_its_subsystem(world, targ
     )
 
 
-def test_a_resume_runs_every_unfinished_job_unless_what_waits_for_it_has_run(world):
+def test_a_resume_runs_every_unfinished_job_and_what_has_run_without_it_is_stale(world):
     dropping = applies(shards=2, on_failure="discard")
     answers = {"needed": dropping, "free": dropping, "b": applies(needs=["needed"], stage=2)}
     world.run(answers, {"needed": ["fail"], "free": ["fail"]})
     second = world.resume(answers)
-    assert (second.ran, second.statuses["needed", 0], second.report.status) == ([("free", 0)], "discarded", "partial")
+    assert (sorted(second.ran), second.report.stale) == ([("free", 0), ("needed", 0)], ["b[0]"])
 
 
-@pytest.mark.parametrize("now", [{"a": DECLINE}, {"a": SILENT}, {}, {"a": applies(needs=["x"]), "x": DECLINE}])
-def test_a_rerun_of_one_that_does_not_apply_is_refused_and_changes_nothing(world, now):
+@pytest.mark.parametrize("now", [{"a": DECLINE}, {}, {"a": applies(needs=["x"]), "x": DECLINE}])
+def test_a_rerun_of_one_that_declines_or_has_left_keeps_its_result(world, now):
     first = world.run({"a": applies(), "b": applies()})
-    refused = world.resume({"b": applies()} | now, rerun=["a"])
-    assert (refused.ran, refused.report.error.code) == ([], Reason.CANNOT_RERUN)
-    assert world.run({"b": applies()}, resume=first.run_id).job("a").result == first.job("a").result
+    second = world.resume({"b": applies()} | now, rerun=["a"])
+    assert (second.ran, second.report.kept, second.report.date_state) == ([], ["a[0]"], "complete")
+    assert second.job("a").result == first.job("a").result
 
 
-def test_a_later_subsystem_that_declines_a_rerun_ends_as_in_a_fresh_run(world):
+def test_a_rerun_of_one_that_is_silent_fails_and_stays_to_be_done(world):
+    world.run({"a": applies(), "b": applies()})
+    second = world.resume({"a": SILENT, "b": applies()}, rerun=["a"])
+    assert (second.ran, second.report.kept, second.report.date_state) == ([], ["a[0]"], "failed")
+    assert world.resume({"a": applies(), "b": applies()}).ran == [A]
+
+
+def test_a_later_subsystem_that_declines_a_rerun_is_kept_and_still_feeds_its_dependants(world):
     answers = {"a": applies(), "b": applies(stage=2), "c": applies(needs=["b"])}
-    world.run(answers)
+    first = world.run(answers)
     second = world.resume(answers | {"b": DECLINE}, rerun=["a"])
-    assert (second.statuses, second.report.status, second.roll_call["c"]) == ({A: "succeeded"}, "succeeded", "declined")
+    assert (second.ran, second.report.kept, second.report.date_state) == ([A, C], ["b[0]"], "complete")
+    assert second.call("c").job.previous == {"b": [first.call("b").result]}
 
 
 def test_a_rerun_takes_the_subsystems_new_place(world):
@@ -230,12 +242,11 @@ def test_a_renamed_subsystem_is_refused_with_both_names(world):
     assert world.run({"new": same, "b": applies()}, resume=first.run_id, skip=["new"]).ran == [B]
 
 
-def test_a_newcomer_does_not_change_what_a_stage_that_has_begun_is_handed(world):
+def test_a_newcomer_runs_before_a_stage_that_has_begun_and_what_ran_without_it_is_stale(world):
     answers = {"a": applies(), "c": applies(stage=3, shards=2)}
-    first = world.run(answers, {"c": ["fail"]})
+    world.run(answers, {"c": ["fail"]})
     second = world.resume(answers | {"x": applies(stage=2)})
-    assert (second.ran, second.call("c").job.previous) == ([C], first.call("c", 1).job.previous)
-    assert summary(second).skipped == ["x"]
+    assert (second.ran, list(second.call("c").job.previous), second.report.stale) == ([("x", 0), C], ["x"], ["c[1]"])
 
 
 def test_an_expected_subsystem_that_declines_is_named_as_absent(world):

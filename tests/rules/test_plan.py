@@ -1,7 +1,8 @@
 import pytest
 
-from recruiter.contract import limits
+from recruiter.contract import Options, limits
 from recruiter.contract.errors import Refusal, RunError
+from recruiter.planning.holdings import Holdings
 from recruiter.planning.plan import make_plan
 from recruiter.store.records import Roster, RosterLine
 from tests.rules.build import a_job, a_plan, a_run, applicant, function_arn
@@ -56,8 +57,9 @@ def test_a_plan_may_reach_each_limit_and_is_refused_past_it(what, most, terms):
 def replan(offer, **options):
     """Resume a run whose `a` had two shards, of which the first succeeded."""
     [subsystem] = (plan := a_plan(applicant("a", shards=2, params="old"))).subsystems
-    past = Past(plan, [a_job(subsystem, 0, "succeeded"), a_job(subsystem, 1, "failed")])
-    return subsystem, make_plan(a_run("second", resume="first", **options), Roster(subsystems=[offer]), past)
+    jobs = [a_job(subsystem, 0, "succeeded"), a_job(subsystem, 1, "failed")]
+    holdings = Holdings.after("first", plan, Options(), jobs)
+    return subsystem, make_plan(a_run("second", resume="first", **options), Roster(subsystems=[offer]), holdings)
 
 
 def test_a_resume_takes_a_mended_worker_but_keeps_the_jobs():

@@ -1,4 +1,4 @@
-"""Which run is a date's official one, and what `latest.json` names."""
+"""What a date's pointer and `latest.json` name, and what `published/` holds, with a user's own aggregator."""
 
 import json
 import random
@@ -14,6 +14,7 @@ from tests.rules.world import Crash, World, applies
 
 EXPORTS = {"a": applies(), "b": applies(on_failure="discard")}
 PARTIAL = {"b": ["fail"]}
+SIDE = {"given": {"tenant": "acme"}}
 LATEST = "tables/latest.json"
 DAYS = ["2026-03-29", "2026-03-30", "2026-03-31"]
 
@@ -23,7 +24,7 @@ def world():
     return World()
 
 
-def official(world):
+def pointers(world):
     """Each date's run, and the latest's."""
     keys = (key for key in world.memory.objects if key.startswith("tables/dates/") or key == LATEST)
     return {key.rpartition("/")[2].removesuffix(".json"): world.read(key)["run_id"] for key in keys}
@@ -41,7 +42,7 @@ def published(world):
 def as_it_should_be(world):
     return {
         f"published/{name}/run_date={day}": [uri.removeprefix("s3://bucket/") for uri in table["parquet_uris"]]
-        for day in official(world).keys() - {"latest"}
+        for day in pointers(world).keys() - {"latest"}
         for name, table in world.read(f"tables/dates/{day}.json")["tables"].items()
     }
 
@@ -80,44 +81,40 @@ def test_the_standing_job_is_published_with_its_date_its_input_and_its_tables(wo
 @pytest.mark.parametrize(
     ("others", "why"),
     [
-        ({"given": {"tenant": "acme"}}, "Its input is not ScheduleInput"),
-        ({"only": ["a"]}, "It has `only`"),
-        ({"date": "2026-04-03"}, "Its date, 2026-04-03, is later than tomorrow"),
-        ({"publish": False}, "It has `publish: false`"),
+        ({"given": {"tenant": "acme"}}, "It is a side run"),
+        ({"only": ["a"]}, "It is a side run"),
+        ({"date": "2026-04-02"}, "It failed"),
+        ({"publish": False}, "It is a side run"),
         ({"publish": True, "dry_run": True}, "It is a dry run"),
-        ({"publish": True, "fates": ["fail"]}, "It failed"),
-        ({"publish": True, "aggregator_fails": True}, "It failed"),
+        ({"publish": True, "fates": ["fail"]}, "Its date is failed"),
+        ({"publish": True, "aggregator_fails": True}, "Its date is failed"),
         ({"publish": True, "stop_after": 6}, "It was stopped"),
     ],
 )
 def test_any_other_run_publishes_nothing_and_says_why(world, others, why):
     trace = world.run(EXPORTS, **others)
     world.announce(trace.execution)
-    assert (trace.report.published, trace.report.not_published, official(world)) == (False, why, {})
+    assert (trace.report.published, trace.report.not_published, pointers(world)) == (False, why, {})
     assert "stop_after" not in others or trace.aggregated, "It was stopped after its merge"
 
 
-@pytest.mark.parametrize(
-    "others", [{"date": "2026-04-02"}, {"given": {"tenant": "acme"}, "only": ["a"], "publish": True}]
-)
-def test_tomorrow_is_published_and_so_is_whatever_is_told_to_be(world, others):
-    assert world.run(EXPORTS, **others).report.published
+def test_a_side_run_is_published_if_it_is_told_to_be(world):
+    assert world.run(EXPORTS, given={"tenant": "acme"}, publish=True).report.published
 
 
-def test_a_partial_run_replaces_one_that_succeeded_only_if_it_is_told_to(world):
-    world.run(EXPORTS)
-    assert "It is partial, and run-0" in world.run(EXPORTS, PARTIAL).report.not_published
-    world.run(EXPORTS, PARTIAL, publish=True)
-    assert official(world) == {"2026-04-01": "run-2", "latest": "run-2"}
+def test_a_partial_redo_is_published_with_the_old_result_of_the_job_that_it_lacks(world):
+    first, second = world.run(EXPORTS), world.run(EXPORTS, PARTIAL)
+    assert [job["job_id"] for job in second.aggregated] == [second.job("a").job_id, first.job("b").job_id]
+    assert (pointers(world), world.read(LATEST)["left_out"]) == ({"2026-04-01": "run-1", "latest": "run-1"}, ["b"])
 
 
-@pytest.mark.parametrize(("fates", "winner"), [({}, "run-1"), (PARTIAL, "run-0")])
-def test_a_run_that_ends_after_one_that_started_later_replaces_it_only_if_that_is_partial(world, fates, winner):
-    world.seconds = lambda job: 100 if job.run_id == "run-0" else 1
+def test_a_run_that_starts_while_its_date_is_being_run_waits_and_then_calls_no_worker(world):
+    world.seconds = lambda job: 100
     slow = world.start(EXPORTS)
     world.states.drive(seconds=5)
-    world.run(EXPORTS, fates)
-    assert (world.finish(slow).report.published, official(world)["latest"]) == (winner == "run-0", winner)
+    later = world.run(EXPORTS)
+    assert (world.finish(slow).report.published, later.report.published, later.calls) == (True, True, [])
+    assert published(world) == as_it_should_be(world)
 
 
 def test_a_backfill_and_a_mended_night_leave_latest_alone_even_the_first_releases(world):
@@ -125,35 +122,39 @@ def test_a_backfill_and_a_mended_night_leave_latest_alone_even_the_first_release
     times = dict.fromkeys(("started_at", "run_started_at"), "2026-03-31T02:00:00Z")
     world.memory.objects[LATEST] = json.dumps(old | times).encode()
     world.run(EXPORTS, date="2026-03-01")
-    assert official(world) == {"2026-03-01": "run-0", "latest": "old"}
+    assert pointers(world) == {"2026-03-01": "run-0", "latest": "old"}
     failed, _ = world.run(EXPORTS, ["fail"], date="2026-03-31"), world.run(EXPORTS)
     world.run(EXPORTS, resume=failed.run_id)
-    assert official(world) == {"2026-03-01": "run-0", "2026-03-31": "run-3", "2026-04-01": "run-2", "latest": "run-2"}
-    assert world.context.nights.runs(date(2026, 3, 31)) == {date(2026, 3, 31): ["run-3", "run-1"]}
+    assert pointers(world) == {"2026-03-01": "run-0", "2026-03-31": "run-3", "2026-04-01": "run-2", "latest": "run-2"}
+    assert world.context.dates.runs(date(2026, 3, 31)) == {date(2026, 3, 31): ["run-3", "run-1"]}
 
 
-@pytest.mark.parametrize("key", ["tables/dates/2026-04-01.json", LATEST])
-@pytest.mark.parametrize("rival_day", ["2026-04-01", "2026-04-02"])
-def test_a_rival_that_publishes_between_our_look_and_our_write_is_not_undone(world, key, rival_day):
-    world.run(EXPORTS)
-    rival = world.context.nights.official(date(2026, 4, 1))
-    rival = rival.changed(run_id="rival", run_date=rival_day, started_at=world.states.after(999)[0])
-    pending = [lambda: world.context.nights.publish(rival, world.context.calendar)]
-    world.memory.around_write = lambda written: written == key and pending and pending.pop()()
-    world.run(EXPORTS)
-    assert official(world) == {"2026-04-01": "run-1", rival_day: "rival", "latest": "rival"}
+def overtaken(world, at, **options):
+    """A redo is stopped at a write, and its step goes on only once a rival has ended."""
 
+    def let_the_rival_run():
+        world.states.stop_execution(world.traces[-1].execution.arn)
+        world.tables = lambda trace: {"data": (1, ["id"])}
+        world.run(EXPORTS, run_id="rival", redo=True, **options)
 
-def test_a_rival_that_publishes_while_we_copy_has_the_last_word(world):
-    world.run(EXPORTS)
-    rival = world.context.nights.official(date(2026, 4, 1)).changed(
-        run_id="rival", started_at=world.states.after(999)[0]
-    )
-    pending = [lambda: world.context.nights.publish(rival, world.context.calendar)]
-    world.memory.around_write = lambda key: key.startswith("published/") and pending and pending.pop()()
+    world.run(EXPORTS, date="2026-03-31")
+    pending = [let_the_rival_run]
+    world.memory.around_write = lambda key: key.startswith(at) and pending and pending.pop()()
     world.tables = lambda trace: {"data": (3, ["id"]), "more": (1, ["id"])}
-    world.run(EXPORTS)
-    assert published(world) == {"published/data/run_date=2026-04-01": ["tables/run-0/data/0.parquet"]}
+    world.run(EXPORTS, date="2026-03-31", redo=True)
+
+
+@pytest.mark.parametrize("at", ["published/", "tables/dates/", LATEST])
+def test_a_rival_that_takes_the_date_over_while_we_publish_has_the_last_word(world, at):
+    overtaken(world, at, date="2026-03-31")
+    assert pointers(world) == {"2026-03-31": "rival", "latest": "rival"}
+    assert published(world) == {"published/data/run_date=2026-03-31": ["tables/rival/data/0.parquet"]}
+
+
+@pytest.mark.parametrize("at", ["tables/dates/", LATEST])
+def test_a_later_date_that_is_published_between_our_look_and_our_write_stays_the_latest(world, at):
+    overtaken(world, at, date="2026-04-01")
+    assert pointers(world) == {"2026-03-31": "run-1", "2026-04-01": "rival", "latest": "rival"}
 
 
 def test_a_table_of_one_part_is_never_absent_while_it_is_replaced(world):
@@ -191,7 +192,7 @@ def play(dice):
             assert all(
                 world.read(uri) for uri in (named["manifest_uri"], *(t["uri"] for t in named["tables"].values()))
             )
-            assert world.read(f"runs/{named['run_id']}/report.json")["published"]
+            assert named["forced"] or world.ledger(named["run_id"]).verdict().status in ("succeeded", "partial")
         if dice.random() < crashes * (3 if key.startswith(("tables/", "published/")) else 1):
             if dice.random() < 0.3 and world.stepping:
                 world.states.stop_execution(world.stepping.execution.arn)
@@ -201,9 +202,7 @@ def play(dice):
     for _ in range(dice.randint(2, 8)):
         ended = [trace.run_id for trace in world.traces if trace.execution.status != "RUNNING"]
         kinds = [{"scheduled_at": f"{dice.choice(DAYS)}T02:00:00Z"}, {"date": dice.choice(DAYS), "backfill": "fill"}]
-        kinds += [
-            {"date": dice.choice(DAYS)} | extra for extra in ({}, {"publish": True}, {"given": {"tenant": "acme"}})
-        ]
+        kinds += [{"date": dice.choice(DAYS)} | extra for extra in ({}, {"redo": True}, SIDE, SIDE | {"publish": True})]
         kinds += [{"resume": dice.choice(ended)}] * 2 if ended else []
         stop_after = dice.randint(0, 8) if dice.random() < 0.15 else None
         world.start(
@@ -228,23 +227,20 @@ def announced(world, trace):
 
 @settings(seeded, max_examples=150)
 @given(st.randoms(use_true_random=True))
-def test_the_official_runs_follow_the_rules_whatever_the_order_and_wherever_a_step_crashes(dice):
+def test_what_is_published_follows_the_dates_whatever_the_order_and_wherever_a_step_crashes(dice):
     world = play(dice)
-    found, ended_well = (
-        official(world),
-        [t for t in world.traces if t.report and t.report.status in ("succeeded", "partial")],
-    )
+    found, reports = pointers(world), [trace.report for trace in world.traces if trace.report]
     for day in DAYS:
-        reports = [trace.report for trace in ended_well if str(trace.report.run_date) == day and not trace.report.input]
-        assert (day in found) == bool(reports)
-        forced = [r for r in reports if r.status == "partial" and world.ledger(r.run_id).run().options.publish]
-        firm = [report for report in reports if report.status == "succeeded" or report in forced]
-        newest = max(firm or reports, key=lambda report: report.started_at, default=None)
-        # A partial run may replace a partial one that was forced, if it started later.
-        after_forced = [
-            r for r in reports if r.status == "partial" and any(r.started_at > f.started_at for f in forced)
-        ]
-        allowed = [newest, *after_forced, *(firm if after_forced else ())]
-        assert not reports or found[day] in [report.run_id for report in allowed]
+        record = world.context.dates.find(date.fromisoformat(day))
+        if any(report.published and str(report.run_date) == day for report in reports):
+            assert day in found
+        if not record:
+            assert day not in found
+        elif record.state in ("complete", "partial"):
+            named = world.read(f"tables/dates/{day}.json")
+            assert named["tables"] == {name: table.public().model_dump() for name, table in record.tables.items()}
+            assert (named["status"] == "partial") == (record.state == "partial")
+        else:
+            assert record.state in ("failed", "stopped")
     assert published(world) == as_it_should_be(world)
     assert found.get("latest") == found.get(max(found.keys() - {"latest"}, default=""))

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recruiter.contract import limits
-from recruiter.contract.errors import Reason, RunError
+from recruiter.contract.errors import RunError
 from tests.rules.build import after, seeded
 from tests.rules.world import World, applies
 
@@ -30,6 +30,11 @@ def slot(number):
     return after(60 * number).isoformat()
 
 
+def night(number):
+    """A slot on a date of its own."""
+    return after((number - 9) * 24 * HOUR).isoformat()
+
+
 def pile_up(world, *options):
     traces = []
     for each in options:
@@ -50,7 +55,7 @@ def test_a_second_execution_for_a_slot_runs_nothing_and_alerts_nobody(world, apa
     )
     assert world.finish(first).ran == [("a", 0)]
     assert [event["alert"] for event in world.memory.sent] == [False, False]
-    assert world.run(ONE, resume=second.run_id).report.error.code == Reason.NOTHING_TO_FINISH
+    assert world.run(ONE, resume=second.run_id).report.nothing_to_do
 
 
 def test_a_dry_run_takes_no_slot_and_no_turn(world):
@@ -68,7 +73,7 @@ def test_slots_that_pile_up_run_oldest_first_the_moment_that_the_last_has_ended(
 
 @pytest.mark.parametrize("stopped", [0, 1])
 def test_stopping_the_first_or_a_waiting_one_frees_the_next(world, stopped):
-    traces = pile_up(world, *({"scheduled_at": slot(n)} for n in range(3)))
+    traces = pile_up(world, *({"scheduled_at": night(n)} for n in range(3)))
     world.states.stop_execution(traces[stopped].execution.arn)
     stopped_at, (next_one, last) = (
         world.states.now,
@@ -80,13 +85,19 @@ def test_stopping_the_first_or_a_waiting_one_frees_the_next(world, stopped):
 
 def test_skip_runs_nothing_with_an_alert_and_a_resume_does_that_night_after_all():
     world = announcing(World(schedule_overlap="skip"))
-    going, skipped, by_hand = pile_up(world, {"scheduled_at": slot(0)}, {"scheduled_at": slot(1)}, {})
+    going, skipped, by_hand = pile_up(world, {"scheduled_at": night(0)}, {"scheduled_at": night(1)}, {})
     assert (world.finish(skipped).report.status, skipped.ran, len(by_hand.calls)) == ("skipped", [], 1)
     assert (world.memory.sent[0]["alert"], f"Run {going.run_id} had not ended" in world.memory.sent[0]["text"]) == (
         True,
         True,
     )
     assert world.run(ONE, resume=skipped.run_id).report.published
+
+
+def test_skip_does_not_skip_for_a_run_of_the_same_date():
+    world = announcing(World(schedule_overlap="skip"))
+    first, second = map(world.finish, pile_up(world, {"scheduled_at": slot(0)}, {"scheduled_at": slot(1)}))
+    assert second.calls[0].began == first.calls[0].ended
 
 
 def test_waiting_is_bounded_and_takes_a_few_turns_an_hour(world):
@@ -107,10 +118,9 @@ def test_a_run_that_has_waited_recruits_whoever_is_there_by_then_and_has_all_its
 
 
 def test_a_backfills_runs_wait_for_a_night_and_not_for_each_other(world):
-    fill = {"backfill": "march"}
-    traces = pile_up(
-        world, {"scheduled_at": slot(-1)}, fill, fill, {"scheduled_at": slot(1)}, fill | {"scheduled_at": slot(2)}
-    )
+    fills = [{"backfill": "march", "date": f"2026-03-0{day}"} for day in (1, 2, 3)]
+    nights = [{"scheduled_at": slot(number)} for number in (-1, 1)]
+    traces = pile_up(world, nights[0], *fills[:2], nights[1], fills[2] | {"scheduled_at": slot(2)})
     began = [(world.finish(trace).calls[0].began - traces[0].calls[0].began).total_seconds() / HOUR for trace in traces]
     assert began == [0, 1, 1, 2, 3]
 

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from recruiter.contract import Options
 from recruiter.contract.errors import Refusal, RunError
-from recruiter.dates.request import inherit, parse
+from recruiter.dates.request import afresh, as_resume, parse
 from recruiter.store.records import Round
 from tests.rules.build import a_plan, a_run, applicant, nested, seeded
 
@@ -59,8 +60,9 @@ def test_workers_get_the_input_unchanged_less_the_reserved_key(payload):
         ("timeout_seconds", 0, "greater than or equal to 1", "0"),
         ("resume", "a/b", "pattern", '"a/b"'),
         ("resume", "", "pattern", '""'),
-        ("rerun", ["billing"], "needs recruit.resume", '["billing"]'),
-        ("force", True, "needs recruit.resume", "true"),
+        ("redo", "yes", "boolean", '"yes"'),
+        ("stale", 1, "boolean", "1"),
+        ("unlisted", "remove", "'keep' or 'drop'", '"remove"'),
     ],
 )
 def test_a_bad_option_is_refused_with_the_field_the_rule_and_the_value(name, value, rule, shown):
@@ -97,28 +99,37 @@ def test_an_input_is_refused_before_it_is_too_deep_to_read_back():
     assert refusal(parse, {"a": nested(190)}) == "input: must be nested at most 190 levels deep (got 191)"
 
 
-def resumed(earlier, given=None, *, planned=True, **options):
-    return inherit(*parse({**(given or {}), "recruit": {"resume": "first", **options}}), earlier, planned=planned)
+def first(input=None, **options):
+    return afresh(a_run(input=input, **options), "{}")
+
+
+def resumed(earlier, given=None, schedule_input="{}", **options):
+    run = as_resume(a_run("second", given, resume="first", **options), earlier, earlier, schedule_input)
+    return run.input, run.options
 
 
 def test_a_resume_has_the_same_input_and_the_same_options_unless_given_again():
-    earlier = a_run(input={"day": 1}, tolerate=3, max_concurrency=2, timeout_seconds=60, expect=["a"])
+    earlier = first(input={"day": 1}, tolerate=3, max_concurrency=2, timeout_seconds=60, expect=["a"])
     payload, options = resumed(earlier, tolerate=0, timeout_seconds=None)
     assert payload == {"day": 1}
     assert (options.tolerate, options.timeout_seconds, options.max_concurrency, options.expect) == (0, None, 2, ["a"])
 
 
-def test_force_is_never_inherited_and_rerun_only_until_it_is_planned():
-    earlier = a_run(resume="older", force=True, rerun=["a"])
-    for planned, rerun in ((True, []), (False, ["a"])):
-        _, options = resumed(earlier, planned=planned)
-        assert (options.resume, options.force, options.rerun) == ("first", False, rerun)
+def test_a_resume_inherits_no_order_to_redo_to_publish_or_to_force():
+    earlier = first({"day": 1}, force=True, rerun=["a"], redo=True, stale=True, publish=True)
+    assert resumed(earlier)[1] == Options(resume="first")
+
+
+def test_a_resume_of_a_dates_run_has_schedule_inputs_options_as_they_are_now_beneath_those_that_were_given():
+    earlier = afresh(a_run(standing=True, tolerate=1), '{"recruit": {"max_concurrency": 2}}')
+    _, options = resumed(earlier, schedule_input='{"recruit": {"max_concurrency": 3, "tolerate": 2}}')
+    assert (options.max_concurrency, options.tolerate) == (3, 1)
 
 
 def test_a_resume_may_repeat_the_input():
-    assert resumed(a_run(input={"day": 1}), {"day": 1})[0] == {"day": 1}
+    assert resumed(first(input={"day": 1}), {"day": 1})[0] == {"day": 1}
 
 
 @pytest.mark.parametrize(("given", "key"), [({"day": 2}, "day"), ({"day": 1, "tenant": None}, "tenant")])
 def test_a_resume_with_other_input_is_refused_naming_the_key(given, key):
-    assert f"(it differs in: {key})" in refusal(resumed, a_run(input={"day": 1}), given)
+    assert f"(it differs in: {key})" in refusal(resumed, first(input={"day": 1}), given)

@@ -60,6 +60,7 @@ def test_no_tolerance_lets_a_stage_begin_beside_a_job_that_may_still_run(world):
 
 
 def test_after_the_runs_timeout_nothing_starts_and_nothing_is_excused(world):
+    world.before_step = lambda step: step == "receive_workers_arns" and world.states.sleep(2)
     run = world.run({"a": applies(on_failure="discard")}, timeout_seconds=1, tolerate=5)
     assert (run.ran, run.statuses, run.report.error.type) == ([], {A: "failed"}, RunError.TIMED_OUT)
 
@@ -116,19 +117,19 @@ def test_a_subsystem_that_was_silent_runs_in_the_resume(world):
     assert (second.ran, second.report.status) == ([("x", 0), B0, B1, C], "succeeded")
 
 
-def test_a_stage_before_the_last_one_reached_is_final(world):
+def test_a_resume_runs_what_is_unfinished_in_earlier_stages_too_and_what_ran_without_that_is_stale(world):
     world.run(CHAIN, ["ok", "fail", "ok", "killed"], tolerate=1)
     second = world.resume(CHAIN | {"x": applies()})
-    assert (second.ran, second.report.status) == ([C], "partial")
-    assert (second.statuses[B0], second.statuses["x", 0]) == ("failed", "skipped")
+    assert (second.ran, second.report.status) == ([("x", 0), B0, C], "succeeded")
+    assert (second.report.date_state, second.report.stale) == ("stale", ["b[1]", "c[0]"])
     assert world.resume(CHAIN | {"x": applies()}, rerun=["x"]).ran == [("x", 0), B0, B1, C]
 
 
-def test_after_a_failed_aggregation_no_success_and_nothing_final_is_repeated(world):
-    first = world.run(CHAIN, ["ok", "fail"], tolerate=1, aggregator_fails=True)
+def test_after_a_failed_aggregation_no_success_is_repeated(world):
+    first = world.run(CHAIN, aggregator_fails=True)
     second = world.resume(CHAIN)
-    assert first.report.error.type == RunError.AGGREGATION_FAILED
-    assert (second.ran, len(second.aggregated), second.report.status) == ([], 3, "partial")
+    assert (first.report.error.type, first.report.date_state) == (RunError.AGGREGATION_FAILED, "failed")
+    assert (second.ran, len(second.aggregated), second.report.date_state) == ([], 4, "complete")
 
 
 def test_a_run_stopped_inside_its_last_stage_is_picked_up_there_even_if_the_stage_would_pass(world):
@@ -146,13 +147,13 @@ def test_rerun_redoes_the_named_and_every_later_stage_but_not_their_neighbours(w
     assert world.resume(answers).ran == []
 
 
-def test_a_run_has_one_successor_and_a_dry_run_is_none(world):
-    first = world.run(CHAIN, ["fail"])
+@pytest.mark.parametrize("given", [{}, {"tenant": "acme"}], ids=["a date", "a side run"])
+def test_a_second_resume_of_a_run_goes_on_from_the_first_and_a_dry_run_changes_nothing(world, given):
+    first = world.run(CHAIN, ["fail"], given=given)
     assert world.run(CHAIN, resume=first.run_id, dry_run=True).report.status == "planned"
-    second = world.run(CHAIN, resume=first.run_id)
+    second = world.run(CHAIN, ["ok", "fail"], resume=first.run_id)
     third = world.run(CHAIN, resume=first.run_id)
-    assert (second.report.status, third.ran, third.report.error.type) == ("succeeded", [], RunError.RESUME_REFUSED)
-    assert second.run_id in third.report.error.message
+    assert (second.ran, third.ran, third.report.status) == ([A, B0, B1], [B0, C], "succeeded")
 
 
 def test_the_deadline_counts_from_publishing(world):
@@ -180,8 +181,8 @@ def test_a_result_that_was_written_without_its_outcome_counts(world):
 
 def test_a_resume_waits_for_a_function_and_then_says_that_it_repeats_it(world):
     first = world.run({"a": applies(), "b": applies(stage=2)}, stop_after=2)
-    assert world.resume(CHAIN, patient=False).report.error.code == Reason.MAY_BE_RUNNING
-    second = world.run({"a": applies(), "b": applies(stage=2)}, resume=first.run_id)
+    second = world.resume({"a": applies(), "b": applies(stage=2)}, patient=False)
+    assert (second.call("a").began - first.call("a").began).total_seconds() >= FUNCTION_TIMEOUT
     assert [job.repeats for job in second.report.jobs] == [first.run_id, None]
 
 
@@ -208,13 +209,13 @@ def test_a_step_that_outlives_its_retry_and_the_stop_does_not_disown_the_attempt
 @pytest.mark.parametrize(
     "gone", ["runs/run-1/plan.json", "results/run-0/", "runs/run-1/attempts/ runs/run-1/verdict runs/run-1/subs"]
 )
-def test_a_resume_of_expired_records_is_refused_before_recruiting(world, gone):
+def test_a_resume_of_expired_records_is_refused_and_runs_nothing(world, gone):
     world.run(CHAIN, ["ok", "fail"])
     world.resume(CHAIN, ["ok", "fail"])
     for key in [key for key in world.memory.objects if key.startswith(tuple(gone.split()))]:
         del world.memory.objects[key]
     refused = world.resume(CHAIN)
-    assert (refused.report.error.code, refused.report.subsystems) == (Reason.EXPIRED, [])
+    assert (refused.report.error.code, refused.ran) == (Reason.EXPIRED, [])
 
 
 def test_a_chain_that_is_older_than_expire_after_days_is_refused_whatever_is_left():

@@ -184,6 +184,23 @@ def test_garbled_needs_do_not_deploy(text):
     assert not re.fullmatch(PARAMETERS["NEEDS"]["AllowedPattern"], text)
 
 
+@pytest.mark.parametrize("value", PARAMETERS["RUN_ONCE"]["AllowedValues"])
+def test_run_once_is_sent_only_if_it_is_true(entry, recruit, value):
+    assert recruit(RUN_ONCE=value).settings == JobSettings(run_once=value == "true")
+    assert ("run_once" in json.loads(first_answer(entry))) == (value == "true")
+
+
+def test_run_once_holds_for_the_shards_that_a_decider_gives(recruit, decider):
+    decider(returns({"apply": True, "shards": ["acme"]}))
+    assert recruit(RUN_ONCE="true").settings == JobSettings(run_once=True, shards=["acme"])
+
+
+def test_a_decider_cannot_switch_run_once_off(recruit, decider):
+    decider(returns({"apply": True, "run_once": False}))
+    line = recruit(RUN_ONCE="true")
+    assert (line.status, "(got run_once)" in line.reason) == ("error", True)
+
+
 def test_a_limit_of_its_own_and_no_shards_are_sent(entry, recruit):
     recruit(MAX_CONCURRENCY="3", SHARDS="0")
     assert json.loads(first_answer(entry)) == {"version": 1, "apply": True, "max_concurrency": 3, "shards": 0} | WORKER

@@ -14,6 +14,8 @@ from tests.rules.build import PLACE, function_arn
 from tests.rules.world import DECLINE, applies, call, opening, settings
 from tests.unit.wire import BUCKET, reply_with, requests
 
+SIDE_RUN = {"tenant": "acme"}  # It takes no turn, and so needs no table.
+
 
 class Recruiting:
     def __init__(self, session):
@@ -30,7 +32,7 @@ class Recruiting:
 
     def open(self, seconds_ago=0):
         self.execution = opening("run", seconds_ago)
-        self.recruitment = call(open_run, self.context, **self.execution, input={})["recruitment"]
+        self.recruitment = call(open_run, self.context, **self.execution, input=SIDE_RUN)["recruitment"]
 
     def answer(self, function, answer):
         """As a hand-written entry does it, with no condition."""
