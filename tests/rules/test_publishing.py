@@ -40,10 +40,12 @@ def published(world):
 
 
 def as_it_should_be(world):
+    dates = world.context.dates
     return {
-        f"published/{name}/run_date={day}": [uri.removeprefix("s3://bucket/") for uri in table["parquet_uris"]]
-        for day in pointers(world).keys() - {"latest"}
-        for name, table in world.read(f"tables/dates/{day}.json")["tables"].items()
+        f"published/{name}/run_date={day}": [uri.removeprefix("s3://bucket/") for uri in table.parquet_uris]
+        for day in dates.begun()
+        if (record := dates.stored(day))
+        for name, table in record.tables.items()
     }
 
 
