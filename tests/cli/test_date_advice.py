@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from recruit.operate.situation import Situation
+from recruit.views.advice import advise
+from recruit.views.hints import Hints
+from recruiter.contract.errors import Reason, RunError, failure
 from tests.rules.estate import DAY, Estate, called
 from tests.rules.world import applies
 
@@ -62,6 +66,13 @@ def test_a_night_whose_date_has_been_corrected_since_is_not_to_be_resumed(recrui
     recruit(f"{GO_ON} --redo")
     done = recruit("status run-0")
     assert (f"{DAY} is now complete" in done.out, done.hints) == (True, ["status run-1"])
+
+
+def test_a_run_whose_date_was_taken_over_is_tried_again_with_all_that_it_asked(world):
+    report = world.night(TWO, rerun=["a"]).report
+    refused = report.changed(status="failed", error=failure(RunError.DATE_REFUSED, "", reason=Reason.TAKEN_OVER))
+    situation = Situation(refused, world.ledger("run-0").run(), later="rival")
+    assert advise(Hints(), situation) == [("Try again", f"recruit run --standing --date {DAY} --rerun a")]
 
 
 def test_a_run_with_nothing_to_do_says_how_to_redo(recruit, follow):

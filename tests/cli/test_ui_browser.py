@@ -116,7 +116,7 @@ def test_the_keyboard_leads_from_a_mark_in_the_grid_to_its_job_and_copies_the_co
     page.wait_for_url("**/job?*")
     page.get_by_role("button", name="Copy the command: Redo").press("Enter")
     expect(page.get_by_role("status")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "recruit resume run-0 --rerun billing/shop-0"
+    assert page.evaluate("navigator.clipboard.readText()") == "recruit resume --date 2026-04-01 --rerun billing/shop-0"
     page.go_back()
     expect(jobs(page)).to_have_text(["billing/shop-0"])
 

@@ -55,8 +55,8 @@ def gone(runs: Sequence[PastRun]) -> dict[str, str]:
     return {name: run_id for name, run_id in sorted(last_seen.items()) if run_id != roll_calls[0].run_id}
 
 
-def look_up(deployment: Deployment, run_id: str, *, just_started: bool = False) -> PastRun:
-    return sum_up(Observer(deployment, run_id, just_started=just_started))
+def look_up(deployment: Deployment, run_id: str) -> PastRun:
+    return sum_up(Observer(deployment, run_id))
 
 
 def sum_up(observer: Observer) -> PastRun:

@@ -152,9 +152,8 @@ def waits_for_attempts(report: Report) -> bool:
 
 
 def waiting(report: Report) -> str:
-    why = f". {report.waiting_for}" if report.waiting_for else ", behind another run"
     past = ". A run with --force does not wait for them" if waits_for_attempts(report) else ""
-    return f"Waiting for its turn{why}{past}"
+    return f"Waiting for its turn. {report.waiting_for}{past}"
 
 
 def circumstances(report: Report) -> Iterator[str]:
@@ -164,7 +163,7 @@ def circumstances(report: Report) -> Iterator[str]:
     yield from (f"{name} is paused: {reason}" for name, reason in report.paused.items())
     if report.skipped:
         yield f"{report.skipped.message}, so this one ran nothing"
-    if report.queued:
+    if report.waiting_for:
         yield waiting(report)
     if report.departed:
         yield f"No longer subscribed since the last standing run: {some(report.departed, 30, ', ')}"

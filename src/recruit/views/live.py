@@ -78,7 +78,7 @@ def _urgency(line: digest.Line) -> int:
 
 def plain_lines(report: Report) -> Iterator[tuple[object, Text, bool]]:
     """Each with what it is about, and whether it is the last word on that. Many subsystems share one line."""
-    if report.subsystems or report.queued:
+    if report.subsystems or report.waiting_for:
         yield "roll call", _roll_call(report), all(subsystem.status != "awaited" for subsystem in report.subsystems)
     if report.status == "running":
         yield from ((sentence, text(sentence, "yellow"), True) for sentence in digest.repeats(report))
@@ -100,7 +100,7 @@ def _over(jobs: Sequence[JobReport]) -> bool:
 
 
 def _roll_call(report: Report) -> Text:
-    if report.queued:
+    if report.waiting_for:
         return text(digest.waiting(report), "yellow")
     parts = []
     for word, number in Counter(subsystem.status for subsystem in report.subsystems).items():
