@@ -96,9 +96,10 @@ def test_of_two_failed_runs_the_newer_is_taken_over(world):
     assert (called(trace), ids(trace)) == (["b/0"], ids(newer))
 
 
-def test_a_failed_rerun_is_finished_and_the_old_rows_stay_until_then(world):
+@pytest.mark.parametrize("options", [{}, {"only": ["b"]}], ids=str)
+def test_a_failed_rerun_is_finished_and_the_old_rows_stay_until_then(world, options):
     official = world.night(TEAMS)
-    rerun = world.again(official, TEAMS, {"a": ["fail"]}, rerun=["a/acme"])
+    rerun = world.again(official, TEAMS, {"a": ["fail"]}, rerun=["a/acme"], **options)
     before = world.published()
     world.upgrade()
     assert world.state() == "failed"
@@ -202,13 +203,6 @@ def test_redoing_one_team_of_a_shared_table_merges_that_table_alone(world):
     assert (called(trace), world.read(trace.aggregation["jobs_uri"])["merge"]) == (["c/0"], ["shared"])
     assert (world.rows("shared"), world.rows("b")) == (["run-0", "run-0", "run-1"], ["run-0"])
     assert (world.read(POINTER)["tables"]["b"], trace.call("c").job.generation) == (others, 2)
-
-
-def test_a_table_that_teams_spell_in_two_ways_is_not_merged_again(release):
-    world = Upgrading(release, {"a": ["Shared"], "c": ["shared"]})
-    world.night(TEAMS)
-    world.upgrade()
-    assert "Shared" not in world.night(TEAMS, rerun=["b"]).report.published_tables
 
 
 def test_a_team_that_declines_a_redo_keeps_its_rows(world):

@@ -138,6 +138,15 @@ def test_a_resume_finishes_its_date(upgrades):
         assert world.rows("shared") == ["run-0", "run-0", "run-1"]
 
 
+def test_a_side_runs_resume_runs_only_what_is_unfinished_and_the_next_goes_on_from_it(upgrades):
+    def history(world):
+        world.run(TEAMS, {"b": ["fail"]}, given={"tenant": "acme"})
+
+    for world, _, resume in upgrades(lambda world: world.run(TEAMS, resume="run-0"), history):
+        assert (called(resume), resume.report.status) == (["b/0"], "succeeded")
+        assert world.run(TEAMS, resume="run-0").report.nothing_to_do
+
+
 def with_an_official_run(world):
     world.night(TEAMS)
 

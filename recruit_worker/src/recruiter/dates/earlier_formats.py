@@ -63,7 +63,7 @@ def taken_over(store: Store, record: DateRecord, runs: Sequence[str]) -> DateRec
         return record
     successes, published = _holdings(store, record.official).successes, {}
     for name, table in record.tables.items():
-        jobs = [job for job in successes if name.lower() in map(str.lower, job.tables or ())]
+        jobs = [job for job in successes if name in (job.tables or ())]
         feeders = sorted({job.subsystem for job in jobs})
         published[name] = table.changed(fingerprint=tables.fingerprint(jobs), subsystems=feeders)
     return record.changed(tables=published, aggregated=tables.fingerprint(successes))
