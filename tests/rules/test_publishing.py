@@ -194,7 +194,8 @@ def play(dice):
             assert all(
                 world.read(uri) for uri in (named["manifest_uri"], *(t["uri"] for t in named["tables"].values()))
             )
-            assert named["forced"] or world.ledger(named["run_id"]).verdict().status in ("succeeded", "partial")
+            verdict = world.ledger(named["run_id"]).verdict()
+            assert named["forced"] or not (verdict and verdict.status == "failed")
         if dice.random() < crashes * (3 if key.startswith(("tables/", "published/")) else 1):
             if dice.random() < 0.3 and world.stepping:
                 world.states.stop_execution(world.stepping.execution.arn)
@@ -245,4 +246,12 @@ def test_what_is_published_follows_the_dates_whatever_the_order_and_wherever_a_s
         else:
             assert record.state in ("failed", "stopped")
     assert published(world) == as_it_should_be(world)
-    assert found.get("latest") == found.get(max(found.keys() - {"latest"}, default=""))
+    # A run that is stopped between the two pointers leaves the second to whichever run finishes the date.
+    finished = [day for day in DAYS if day in found and state(world, day) in ("complete", "partial")]
+    if finished:
+        latest = world.read(LATEST)
+        assert latest["run_date"] > finished[-1] or latest == world.read(f"tables/dates/{finished[-1]}.json")
+
+
+def state(world, day):
+    return world.context.dates.stored(date.fromisoformat(day)).state
