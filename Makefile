@@ -6,7 +6,7 @@ PYTEST := env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadgroup --no-
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: setup demo test test-slow test-all test-cloud lint bench soak schemas lock
+.PHONY: setup demo test test-slow test-all test-cloud lint bench soak histories schemas lock
 
 setup: .venv/ready ## Build .venv from the lock file
 
@@ -44,6 +44,9 @@ bench: setup ## Speed, scale and cost
 
 soak: setup ## Seeded runs in a sandbox full of faults
 	$(BIN)/python -m tests.soak $(ARGS)
+
+histories: setup ## Random histories of dates in memory, judged by a model
+	PYTHONPATH=integration/src $(BIN)/python -m tests.histories $(ARGS)
 
 schemas: setup ## Rewrite schemas/*.json from the models
 	$(BIN)/python schemas/generate.py

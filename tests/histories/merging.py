@@ -4,10 +4,10 @@ import io
 import json
 from functools import lru_cache
 
-from aggregator.aggregate import aggregate
-from aggregator.limits import Deadline
 from pyarrow import parquet
 
+from aggregator.aggregate import aggregate
+from aggregator.limits import Deadline
 from recruiter.contract import Aggregation
 
 

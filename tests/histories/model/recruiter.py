@@ -128,7 +128,9 @@ class Recruiter:
 
     def _adopt(self, side, side_roll, request, run, doubt):
         blocking = tables.blockers(side, side_roll.offers)
-        ready = {name: part for name, part in side.parts.items() if part.successes and name in run.answers.keys() - blocking}
+        ready = {
+            name: part for name, part in side.parts.items() if part.successes and name in run.answers.keys() - blocking
+        }
         if not ready:
             return
         redo = replace(request, side=None, redo=True, only=list(ready), rerun=[], stale=False, skip=[])

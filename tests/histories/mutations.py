@@ -1,0 +1,108 @@
+"""Copies of the recruiter with one rule taken out, which some history must catch."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+
+
+class Mutation(NamedTuple):
+    file: str
+    old: str
+    new: str
+
+
+MUTATIONS = {
+    "a run reuses what its date has finished": Mutation(
+        "dates/continuing.py",
+        "if not earlier.run_id:\n                return Holdings()",
+        "if True:\n                return Holdings(run_id=earlier.run_id)",
+    ),
+    "one run at a time works on a date": Mutation(
+        "dates/queue.py", "return not set(self.turns).isdisjoint(other.turns)", "return False"
+    ),
+    "a run outwaits earlier attempts": Mutation("steps/take_turn.py", "    if busy:", "    if False:"),
+    "a late success counts": Mutation(
+        "dates/look_back.py", "if isinstance(news, Ending) and not news.error", "if False and not news.error"
+    ),
+    "a later slot redoes": Mutation(
+        "dates/continuing.py", "record.slot is not None and run.slot > record.slot", "False"
+    ),
+    "a first slot continues": Mutation(
+        "dates/continuing.py", "record.slot is not None and run.slot > record.slot", "True"
+    ),
+    "a bare run redoes a finished today": Mutation(
+        "dates/continuing.py", "was_finished and not (asks or scheduled)", "False"
+    ),
+    "only without a date is a side run": Mutation("dates/request.py", "bool(given.only and not given.date)", "False"),
+    "a resume does not inherit a redo": Mutation("dates/request.py", '{"publish", "rerun", "redo", ', '{"publish", '),
+    "an unfinished date keeps its input": Mutation(
+        "dates/continuing.py", "if not (anew or record.state", "if not (True or record.state"
+    ),
+    "a date that is to come is refused": Mutation("steps/open_run.py", "or not due.is_to_come(day)", "or True"),
+    "a redone job has a new generation": Mutation(
+        "planning/holdings.py", "None, self.generation + 1, False", "None, self.generation, False"
+    ),
+    "an unfinished job keeps its id": Mutation(
+        "planning/plan.py", "job.job_id = job.job_id or mint(", "job.job_id = (job.finished and job.job_id) or mint("
+    ),
+    "rerun redoes what waits": Mutation(
+        "planning/redo.py", "name in self.whole or name in waiting", "name in self.whole"
+    ),
+    "RunOnce spares a finished job": Mutation(
+        "planning/redo.py", "if job.finished and own.planned.settings.run_once and", "if False and"
+    ),
+    "RunOnce declines a side run": Mutation(
+        "planning/answers.py", "if not run.works_on_date and line.name not in options.only:", "if False:"
+    ),
+    "a job goes stale": Mutation("planning/holdings.py", "(input_changed or input_stale) and not job.kept", "False"),
+    "stale redoes the stale jobs": Mutation("planning/redo.py", "(self.stale and job.stale and job.finished)", "False"),
+    "a decline removes nothing": Mutation(
+        "planning/revision.py",
+        'if self.run.unlisted == "drop":\n            self._remove(own, lambda job: replaced',
+        "if True:\n            self._remove(own, lambda job: replaced",
+    ),
+    "an unlisted key holds its redo": Mutation(
+        "planning/revision.py", "if job.to_be_redone and job.key not in listed]", "if False]"
+    ),
+    "a finished subsystem takes no new key": Mutation(
+        "planning/revision.py", "(unfinished or own.planned.replanned)", "True"
+    ),
+    "an unfinished subsystem takes new keys": Mutation(
+        "planning/revision.py", "(unfinished or own.planned.replanned)", "False"
+    ),
+    "a result stands until it is replaced": Mutation(
+        "planning/holdings.py", "success=job if succeeded else superseded", "success=job if succeeded else None"
+    ),
+    "only leaves the others as they stood": Mutation(
+        "planning/plan.py", "for name in sorted(layout.left_out.unasked):", "for name in ():"
+    ),
+    "a stage that is left out holds the next": Mutation(
+        "planning/readiness.py", 'barrier = Readiness("blocked", causes[:1])', "pass"
+    ),
+    "a pause reaches a running run": Mutation(
+        "steps/next_job.py", "ticket.attempt == 1 and scheduler.is_paused(", "False and scheduler.is_paused("
+    ),
+    "a table waits for its feeders": Mutation("dates/tables.py", "if progress.state in _WHY:", "if False:"),
+    "a table waits for its feeders' dependants": Mutation(
+        "dates/tables.py", "elif own and (waiter :=", "elif False and (waiter :="
+    ),
+    "a table waits for no one else": Mutation(
+        "dates/tables.py", "return table.lower() in elsewhere[name].tables", "return True"
+    ),
+    "a newcomer may feed any table": Mutation("dates/tables.py", "return not (own and own.successes)", "return False"),
+    "a newcomer may replace one who has left": Mutation("dates/tables.py", "dict(_rivalries(holdings))", "{}"),
+    "a side run that publishes is adopted": Mutation(
+        "dates/ending.py", "if adopt and run.publishes_apart:", "if False:"
+    ),
+}
+
+
+def without(rule, folder):
+    """Makes the copy in `folder`, which must then come first on the path."""
+    shutil.copytree(ROOT / "recruit_worker/src/recruiter", folder / "recruiter")
+    mutation = MUTATIONS[rule]
+    file = folder / "recruiter" / mutation.file
+    assert file.read_text().count(mutation.old) == 1, "The rule's code has changed, and so must its mutation"
+    file.write_text(file.read_text().replace(mutation.old, mutation.new))
