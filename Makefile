@@ -6,7 +6,7 @@ PYTEST := env -u RECRUIT_TEST_CLOUD $(BIN)/pytest -q -n 4 --dist loadgroup --no-
 export AWS_EC2_METADATA_DISABLED := true
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: setup demo test test-slow test-all test-cloud lint bench soak histories schemas lock
+.PHONY: setup demo test test-slow test-all test-cloud lint bench soak histories schemas definition lock
 
 setup: .venv/ready ## Build .venv from the lock file
 
@@ -50,6 +50,9 @@ histories: setup ## Random histories of dates in memory, judged by a model
 
 schemas: setup ## Rewrite schemas/*.json from the models
 	$(BIN)/python schemas/generate.py
+
+definition: setup ## Rewrite statemachine/recruit.asl.json from the program beside it
+	$(BIN)/python -m statemachine
 
 lock: setup ## Rewrite the lock file from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

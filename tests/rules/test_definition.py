@@ -1,6 +1,5 @@
 """The definition against the code: a path that is missing at run time ends the execution, and cannot be caught."""
 
-import copy
 import json
 import re
 from typing import get_args, get_type_hints
@@ -10,11 +9,11 @@ from pydantic import BaseModel
 
 from aggregator.aggregate import ToMerge
 from recruiter import handlers
-from recruiter.contract import limits
 from recruiter.contract.commands import Order
 from recruiter.scheduling import lanes
 from recruiter.workers import WORKERS
 from recruiter.workers.task_errors import NEVER_STARTED
+from statemachine import run
 from tests.rules.states import DEFINITION, follow
 
 PARENT = DEFINITION["States"]
@@ -100,6 +99,10 @@ def test_every_path_resolves_on_every_way_through_and_every_state_is_reached(sta
     assert {name for name, _ in seen} == states.keys()
 
 
+def test_the_file_is_what_its_program_writes():
+    assert run.FILE.read_text() == run.text(), "Run `make definition`"
+
+
 def test_every_step_is_given_what_its_event_needs():
     given = [state.get("Parameters", {}) for name, state in (PARENT | LANE).items() if name != "Next Merge Round"]
     events = {event["step"]: event for each in given if "step" in (event := each.get("Payload", each))}
@@ -115,24 +118,15 @@ def test_an_order_has_every_field():
     assert {name.removesuffix(".$") for name in body} == shape(Order).keys()
 
 
-@pytest.mark.parametrize("job_type", WORKERS)
-def test_a_remote_state_is_the_local_one_with_credentials(job_type):
-    leads = {rule["StringEquals"]: rule["Next"] for rule in LANE["Choice Job Type"]["Choices"]}
-    local, remote = (copy.deepcopy(LANE[leads[word]]) | {"Comment": ""} for word in (job_type, f"remote_{job_type}"))
-    local["Parameters"].get("MessageBody", {}).update(version=2, role_arn="${AgentRoleArn}")
-    assert remote == local | {"Credentials": {"RoleArn.$": "$.role_arn"}}
+def pauses(retrier):
+    uncapped = (retrier["IntervalSeconds"] * retrier["BackoffRate"] ** tries for tries in range(retrier["MaxAttempts"]))
+    return sum(min(pause, retrier.get("MaxDelaySeconds", pause)) for pause in uncapped)
 
 
-def test_all_our_own_steps_are_retried_alike_and_for_longer_than_a_new_bucket_may_mislead_them():
-    blocks = [state["Retry"] for state in (PARENT | LANE).values() if "step" in state.get("Parameters", {})]
-    assert blocks == blocks[:1] * 7
-    _, anything = blocks[0]
-    assert PARENT["Publish Recruitment"]["Retry"] == [anything]
-    assert PARENT["Call Workers"]["Retry"] == [anything | {"ErrorEquals": ["States.ItemReaderFailed"]}]
-    pauses = [
-        anything["IntervalSeconds"] * anything["BackoffRate"] ** tries for tries in range(anything["MaxAttempts"])
-    ]
-    assert sum(min(pause, anything["MaxDelaySeconds"]) for pause in pauses) / 2 > 15 * 60  # Jitter halves them.
+def test_our_own_steps_wait_for_longer_than_a_new_bucket_may_mislead_them_and_soon_give_up_on_anything_else():
+    *_, outage, other = PARENT["Open Run"]["Retry"]
+    assert pauses(outage) / 2 > 15 * 60  # Jitter halves them.
+    assert pauses(other) < 35
 
 
 def test_each_job_type_leads_to_a_workers_state():
@@ -147,15 +141,6 @@ def test_a_workers_state_retries_exactly_the_errors_that_prove_the_worker_never_
     assert set(retrier["ErrorEquals"]) == {name for name in NEVER_STARTED if name.startswith(service)}
     assert retrier["JitterStrategy"] == "FULL"
     assert 5 + 2 + 6 + 3 * retrier["MaxAttempts"] <= lanes.CALL_EVENTS  # Next Job, the choice, the task, its retries.
-
-
-@pytest.mark.parametrize("state", ["Aggregate", "Next Merge Round", "Merge Part"])
-def test_the_aggregator_is_waited_for_as_any_function_is(state):
-    assert (PARENT | PART)[state]["Retry"][0]["ErrorEquals"] == LANE["Invoke Lambda"]["Retry"][0]["ErrorEquals"]
-
-
-def test_the_definition_states_the_inputs_limit():
-    assert f"at most {limits.INPUT_BYTES} bytes" in PARENT["Input Too Large"]["Cause"]
 
 
 def test_the_map_itself_reads_nothing_of_the_context():

@@ -16,12 +16,14 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from recruiter.contract import Model
 from recruiter.contract.errors import Refusal
+from recruiter.faults import PassingFault, may_pass
 from recruiter.steps.announce import announce
 from recruiter.steps.context import Context, Settings, ToReport
 from recruiter.steps.next_job import next_job
 from recruiter.steps.next_round import next_round
 from recruiter.steps.open_run import open_run
 from recruiter.steps.receive_workers_arns import receive_workers_arns
+from recruiter.steps.record_crash import record_crash
 from recruiter.steps.record_failure import record_failure
 from recruiter.steps.sleep import sleep
 from recruiter.steps.take_turn import take_turn
@@ -33,7 +35,15 @@ from recruiter.timestamps import read_times_quickly
 logger = Logger()
 Json = dict[str, Any]
 Step = Callable[[Context, Any], Model]
-RUN_STEPS: tuple[Step, ...] = (open_run, take_turn, wait_for_turn, receive_workers_arns, next_round, write_report)
+RUN_STEPS: tuple[Step, ...] = (
+    open_run,
+    take_turn,
+    wait_for_turn,
+    receive_workers_arns,
+    next_round,
+    record_crash,
+    write_report,
+)
 JOB_STEPS: tuple[Step, ...] = (next_job, record_failure, sleep)
 _LOGGED = ("next", "status", "ticket", "why", "announced", "missed")
 
@@ -65,6 +75,10 @@ def call(step: Step, context: Context, event: Mapping[str, Any]) -> Json:
     except Refusal as refusal:
         logger.warning("Run refused", error=str(refusal.failure))
         reply = ToReport(refusal=refusal.failure).model_dump(mode="json")
+    except Exception as error:
+        if may_pass(error):
+            raise PassingFault(f"{type(error).__name__}: {error}") from error
+        raise
     logger.info("Step done", **{key: reply[key] for key in _LOGGED if key in reply})
     return reply
 

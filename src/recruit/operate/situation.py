@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from recruit.operate import dates, history
 from recruit.operate.dates import Night
 from recruit.operate.observer import Observer
+from recruit.operate.retries import Retry, retries_of
 from recruiter.api import Ledger, Run
 from recruiter.contract import Report
 
@@ -26,13 +27,17 @@ class Situation:
     """The run to resume, if its date began under another `ScheduleInput`."""
     paused: list[str] = field(default_factory=list)
     """Now."""
+    retries: list[Retry] = field(default_factory=list)
 
 
 def situation_of(observer: Observer, report: Report) -> Situation:
     deployment, ledger = observer.deployment, observer.ledger
     if not (run := ledger.run()):
-        return Situation(report, planned=False)
+        going = report.status == "running" and observer.execution()
+        return Situation(report, planned=False, retries=retries_of(deployment, going.execution_arn) if going else [])
     planned = bool(report.graph) or ledger.plan() is not None
+    if report.status == "running" and deployment.machine_arn:
+        return Situation(report, run, planned, retries=retries_of(deployment, run.execution_arn))
     if run.options.invoke or report.status == "running":
         return Situation(report, run, planned)
     orders = deployment.orders()

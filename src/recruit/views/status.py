@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rich.text import Text
 
+from recruit.operate.retries import Retry
 from recruit.views import digest, waits
 from recruit.views.console_link import console_link
 from recruit.views.terminal import MARGIN, progress_of, say, show, show_hints, status, table, text
@@ -16,6 +17,7 @@ FRAMES_SHOWN = 3
 def show_status(
     report: Report,
     hints: Sequence[tuple[str, str]],
+    retries: Sequence[Retry] = (),
     *,
     failed_only: bool = False,
     dry_run: bool = False,
@@ -30,6 +32,9 @@ def show_status(
         say(text(report.error, "red"))
     for warning in digest.warnings(report):
         say(text(warning, "yellow"))
+    for retry in retries:
+        times = digest.count(retry.failures, "failure")
+        say(text(f"The state {retry.state} is being retried after {times}: {retry.error}", "yellow"))
     _subsystems(report, failed_only)
     for job in (job for job in report.jobs if job.last_output and not failed_only):
         say(text(f"{job.name} | ", "dim"), str(job.last_output))

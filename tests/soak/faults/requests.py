@@ -22,6 +22,7 @@ WRITES = {"503": 0.02, "reply lost": 0.03}
 CONDITIONAL_WRITES = {"409": 0.04}
 DISPATCH = {"throttled": 0.04, "reply lost": 0.04}
 # An error that the SDK does not retry ends a step much as a crash does, and costs no cold start.
+STEP_ENDED = ("InjectedFault", "The step ends here", 599)
 STEP_ENDS = {"failed before": 0.008, "failed after": 0.008, "killed before": 0.0008, "killed after": 0.0008}
 WAKE_UPS = {"lost": 0.08, "doubled": 0.15, "reply lost": 0.05}
 SUCCESSES = {"cut off": 0.08}
@@ -62,7 +63,7 @@ async def _write(send, pid, about, error):
         for function in psutil.Process().children():  # Only ever one of this emulator's own processes.
             if function.pid == pid:
                 function.kill()
-    return error("InjectedFault", "The step ends here", 400) if fault else reply
+    return error(*STEP_ENDED) if fault else reply
 
 
 async def bucket_request(stock, method, path, headers, body, *rest, **options):
@@ -86,7 +87,7 @@ async def bucket_request(stock, method, path, headers, body, *rest, **options):
     )
     if writes and kind == "outcome" and (refusals := _withheld.get((key.split("/")[1], *who))) is not None:
         refusals.append(key)
-        return s3._error("InjectedFault", "The step ends here", 400)
+        return s3._error(*STEP_ENDED)
     if writes and kind == "receipt" and _is_cut(key, succeeded=not json.loads(body)["error"]):
         return s3._error("ServiceUnavailable", "The network is down", 503)
 

@@ -11,6 +11,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from recruiter.contract import Aggregation, JobReport, Model
+from recruiter.contract.errors import Refusal, RunError
 from recruiter.parallel import in_parallel
 from recruiter.planning import verdict
 from recruiter.planning.plan import make_plan
@@ -76,12 +77,15 @@ def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggrega
     claims = ledger.read_claims(
         ledger.list_claims([s for s in plan.subsystems if event.round and s.name not in closed])
     )
-    if (busy := catch_up(context, run, plan, claims, since)) and now < since + PATIENCE:
+    busy = catch_up(context, run, plan, claims, since)
+    jobs = list(attempts.jobs(plan, plan.subsystems, closed, claims))
+    if event.round and any(job.status != "succeeded" for job in jobs) and (crash := ledger.crash(event.round)):
+        raise Refusal(RunError.CRASHED, crash.cause)  # Another round would call workers, and record as little.
+    if busy and now < since + PATIENCE:
         seconds = min(each.wait_seconds(since, now) for each in busy)
         why = f"A lane has ended, and {busy[0].why}"
         return ToOutwait(round=event.round, waiting_since=since, wait_seconds=min(seconds, 60), why=why)
 
-    jobs = list(attempts.jobs(plan, plan.subsystems, closed, claims))
     if run.options.dry_run:
         ledger.record_verdict(verdict.predict(plan, run.options, jobs))
         return ToReport()

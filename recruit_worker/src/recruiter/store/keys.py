@@ -118,7 +118,7 @@ class RunKeys:
         """As in `Run.subscribers`. The bucket's policy lets another account write only behind its own id."""
         return key.removeprefix(self.answers).removesuffix(".json")
 
-    def round(self, number: int, name: Literal["start", "lanes"]) -> str:
+    def round(self, number: int, name: Literal["start", "lanes", "crash"]) -> str:
         return f"{self.records}rounds/{number}/{name}.json"
 
     @property

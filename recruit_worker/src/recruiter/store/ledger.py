@@ -16,6 +16,7 @@ from recruiter.store.bucket import Listed, Store
 from recruiter.store.keys import ClaimId, RunKeys, parse_claim
 from recruiter.store.records import (
     Claims,
+    Crash,
     Ended,
     Jobs,
     Link,
@@ -118,6 +119,12 @@ class Ledger:
 
     def record_round(self, number: int, record: Round) -> Round:
         return self._store.write_once(self._keys.round(number, "start"), record)
+
+    def crash(self, number: int) -> Crash | None:
+        return self._store.peek(self._keys.round(number, "crash"), Crash)
+
+    def record_crash(self, number: int, record: Crash) -> None:
+        self._store.write_once(self._keys.round(number, "crash"), record)
 
     def record_lanes(self, number: int, lanes: Iterable[JsonObject]) -> str:
         """Returns the key. The Map's reader wants a bare array, so this is the one record without a version."""

@@ -394,6 +394,12 @@ class Round(Record):
     """How many rounds in a row before this one changed nothing."""
 
 
+class Crash(Record):
+    """Why a lane of a round gave up, if that was a fault that will not pass."""
+
+    cause: str
+
+
 class Previous(Record):
     """A job's `previous` and `previous_uri`."""
 

@@ -12,6 +12,7 @@ from recruiter.arns import Arn
 from recruiter.aws import LAG
 from recruiter.contract import Job, limits
 from recruiter.contract.errors import JobError, failure
+from recruiter.faults import PassingFault
 from recruiter.planning.verdict import NO_OUTCOME
 from recruiter.workers import function
 from recruiter.workers.base import (
@@ -60,7 +61,7 @@ class StateMachine(Worker):
         if "Output" in reply:
             return Ending(self.aws.clock.now(), limits.encode(reply["Output"]))
         if not isinstance(seen := self._look(claim), Ending):
-            raise RuntimeError(f"{self.execution_arn(claim)} has no output yet")  # The machine calls again.
+            raise PassingFault(f"{self.execution_arn(claim)} has no output yet")
         return seen
 
     def caught(self, claim: Claim, error: Caught, at: datetime, waiting_since: datetime) -> Ending | Busy:
@@ -76,7 +77,10 @@ class StateMachine(Worker):
             seen = Ending(at, error=error.as_failure(), unheard=True)
         if isinstance(seen, Busy) or (seen and not (seen.error and error.timed_out)):
             return seen
-        timed_out = failure(JobError.TIMED_OUT, f"Stopped after TimeoutSeconds ({claim.timeout_seconds})", logs=arn)
+        limit = f"TimeoutSeconds ({claim.timeout_seconds})"
+        if claim.run.timed_out(at):
+            limit = f"the run's timeout_seconds ({claim.run.options.timeout_seconds})"
+        timed_out = failure(JobError.TIMED_OUT, f"Stopped after {limit}", logs=arn)
         return Ending(self.aws.clock.now(), error=timed_out if error.timed_out else error.as_failure())
 
     def abandoned(self, claim: Claim, at: datetime) -> Ending | Busy | NotStarted:
