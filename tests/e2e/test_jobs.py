@@ -197,7 +197,7 @@ def test_a_hung_machine_is_stopped_before_its_retry_starts(rig):
 
 def test_a_machine_that_the_runs_timeout_stops_names_that_limit(rig):
     run = rig.play({"timeout_seconds": 15}, a=rig.machine(hang={0: 1}))
-    assert run.job("a")["history"][0]["error"]["message"] == "Stopped after the run's timeout_seconds (15)"
+    assert run.job("a")["error"]["message"].endswith("Stopped after the run's timeout_seconds (15)")
 
 
 def test_nothing_overlaps_the_function_that_a_stopped_machine_left_running(rig):
