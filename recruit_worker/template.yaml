@@ -330,6 +330,7 @@ Resources:
                   - !Sub ${Bucket.Arn}/runs/*/attempts/*
                   - !Sub ${Bucket.Arn}/runs/*/subsystems/*
                   - !Sub ${Bucket.Arn}/runs/*/previous/*
+                  - !Sub ${Bucket.Arn}/runs/*/lists/*
                   - !Sub ${Bucket.Arn}/receipts/* # It signs a URL for each, with which the worker writes.
               - Effect: Allow
                 Action: states:StopExecution

@@ -2,12 +2,10 @@
 
 import io
 import json
-from dataclasses import replace
 from types import SimpleNamespace
 
 from botocore.exceptions import ClientError
 
-from recruiter.scheduling.dispatch import Seat
 from tests.rules.build import START, function_arn
 
 FUNCTION_TIMEOUT = 30
@@ -174,46 +172,19 @@ class MemoryQueue(MemoryPartition):
         return unchanged
 
 
-class MemoryTable(MemoryPartition):
-    """What `BoardTable` must do. tests/unit/test_boards.py holds the two together."""
+class MemoryLog(MemoryPartition):
+    """What `Log` must do. tests/unit/test_log.py holds the two together."""
 
     def __init__(self):
         super().__init__()
-        self.board, self._executions = None, {}
+        self.entries, self._executions = [], {}
 
-    def create(self, board):
-        self.board = self.board or board
+    def append(self, entry, known):
+        self.entries.append(entry)
+        return self.after(known)
 
-    def read(self):
-        return self.board
-
-    def move(self, move):
-        if self.board.seats[move.lane] == move.leaves and (moved := self._after(move)):
-            self.board = moved
-        return self.board
-
-    def _after(self, move):
-        board, (turn, doing, subject, _) = self.board.without(move.lane, move.tally), move.takes
-        seat = move.takes
-        if doing == "job":
-            stays = move.leaves[1:3] == move.takes[1:3]
-            has_place = move.leaves.doing == "job" or sum(board.busy.values()) < move.places
-            if board.halted or board.handed[subject] >= move.jobs or not has_place:
-                return None
-            if not stays and board.busy[subject] >= move.cap:
-                return None
-            seat = Seat(turn, doing, subject, board.handed[subject])
-            more = {name: {**(own := getattr(board, name)), subject: own[subject] + 1} for name in ("handed", "busy")}
-            board = replace(board, **more)
-        elif chores := {"close": "closed", "gather": "gathered"}.get(doing):
-            if subject in getattr(board, chores):
-                return None
-            board = replace(board, **{chores: {**getattr(board, chores), subject: None}})
-        return replace(board, seats={**board.seats, move.lane: seat})
-
-    def halt(self):
-        self.board = replace(self.board, halted=True)
-        return self.board
+    def after(self, known):
+        return self.entries[known:]
 
     def sign_in(self, lane, execution_arn):
         self._executions[lane] = execution_arn

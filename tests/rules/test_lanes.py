@@ -217,14 +217,14 @@ def test_each_further_shard_takes_three_states():
 
 
 def test_a_worn_lane_is_replaced_within_the_round():
-    jobs = lanes.WORN_EVENTS // lanes.CALL_EVENTS * 2 + 50
+    jobs = lanes.FULL_EVENTS // lanes.CALL_EVENTS * 2 + 50
     trace = World().run({"a": applies(shards=jobs)}, max_concurrency=1)
     assert (sorted(trace.ran), trace.rounds) == ([("a", shard) for shard in range(jobs)], 1)
     assert sum("Invoke Lambda" in lane.entered for lane in trace.execution.children) == 3
 
 
 def test_a_job_that_outlasts_its_lanes_history_goes_on_in_the_next_round_with_its_first_attempt():
-    worn = lanes.WORN_EVENTS // lanes.CALL_EVENTS - 1
+    worn = lanes.FULL_EVENTS // lanes.CALL_EVENTS - 1
     trace = World().run({"a": applies(shards=worn + 1)}, ["ok"] * worn + ["throttled"] * 1000, max_concurrency=1)
     assert (trace.report.status, trace.rounds, trace.call("a", worn).job.attempt) == ("succeeded", 2, 1)
 

@@ -18,7 +18,7 @@ from recruiter.steps.announce import announce
 from recruiter.steps.context import Context, Settings
 from recruiter.store.ledger import Ledger
 from tests.rules.build import PLACE, execution_arn, function_arn
-from tests.rules.memory import FUNCTION_TIMEOUT, Memory, MemoryQueue, MemoryTable
+from tests.rules.memory import FUNCTION_TIMEOUT, Memory, MemoryLog, MemoryQueue
 from tests.rules.states import Execution, Failed, States
 
 SILENT = None
@@ -117,11 +117,11 @@ class World:
     def __init__(self, dice=None, **others):
         """With `dice`, executions take their turns in any order."""
         self.states = States(self._task, self.read, dice)
-        self.memory, tables, self.queue = Memory(self.states), defaultdict(MemoryTable), (queue := MemoryQueue())
+        self.memory, tables, self.queue = Memory(self.states), defaultdict(MemoryLog), (queue := MemoryQueue())
         self.clock = Clock(lambda: self.states.now, self.states.sleep)
 
         class InMemory(Context):
-            def board_table(self, run, round_number):
+            def log_of(self, run, round_number):
                 return tables[run.run_id, round_number]
 
             def queue_table(self):

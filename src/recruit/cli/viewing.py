@@ -127,7 +127,9 @@ def conclude(target: Target, observer: "Observer", found: "Report", *, failed_on
         situation = situation_of(observer, found)
         dry_run = bool(situation.run and situation.run.options.dry_run)
         hints = advise(target.hints, situation)
-        show_status(found, hints, situation.retries, failed_only=failed_only, dry_run=dry_run, logs_command=target.hints.logs)
+        show_status(
+            found, hints, situation.retries, failed_only=failed_only, dry_run=dry_run, logs_command=target.hints.logs
+        )
     if code := EXIT_CODES.get(found.status, 1 if found.error else 0):
         raise Exit(code)
 

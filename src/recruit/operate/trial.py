@@ -42,7 +42,7 @@ def newest_lender(deployment: Deployment, refused_id: str, day: date | None) -> 
     subsystem = trial.applicant(run, roster)
     for earlier in _recent(deployment, day):
         with contextlib.suppress(Refusal):
-            borrow(Ledger(deployment.store, earlier.run_id), subsystem)
+            borrow(deployment.store, earlier.run_id, run, subsystem)
             return earlier.run_id
     why = f"no recent run{f' for {day}' if day else ''} has them"
     arguments = ("--only", subsystem.name, *(("--date", str(day)) if day else ()))

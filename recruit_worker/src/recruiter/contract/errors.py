@@ -79,6 +79,8 @@ class JobError(StrEnum):
     NO_OUTCOME = "NoOutcome"
     NO_LONGER_APPLIES = "NoLongerApplies"
     KEYS_UNLISTED = "KeysUnlisted"
+    KEY_MISSING = "KeyMissing"
+    BAD_LIST = "BadList"
     NEEDS_FAILED = "NeedsFailed"
     LEFT_OUT = "LeftOut"
     # Only an agent reports these.

@@ -40,6 +40,8 @@ def _storable(params: JsonValue) -> JsonValue:
 
 Params = Annotated[JsonValue, AfterValidator(_storable)]
 Key = Annotated[str, Field(min_length=1, max_length=limits.KEY_CHARS, pattern=r"^[^\x00-\x1f\x7f]*$")]
+NOT_LISTED = "(not listed yet)"
+"""The key of the job that stands in for those of a list that is not known yet."""
 
 
 class KeyedShard(Model):
@@ -64,6 +66,7 @@ ShardItem = Annotated[
 ShardList = Annotated[
     list[ShardItem], Field(max_length=limits.SHARDS, fail_fast=True), AfterValidator(_distinct), Tag("list")
 ]
+Shards = int | list[str | KeyedShard]
 
 
 class JobSettings(Model):
@@ -72,6 +75,10 @@ class JobSettings(Model):
     stage: int = Field(default=1, ge=1)
     needs: list[Annotated[str, Field(pattern=rf"^{NAME}\??$")]] = Field(default=[], max_length=limits.NEEDS)
     """Subsystems to wait for. One whose name ends in `?` may decline, or not be subscribed."""
+    for_each: list[Annotated[str, Field(pattern=rf"^{NAME}(\?|\.{NAME})?$")]] = Field(
+        default=[], max_length=limits.NEEDS
+    )
+    """The first gives the keys: a subsystem, or a list in its results. A job waits for its key in each subsystem."""
     shards: Annotated[
         ShardCount | ShardList, Discriminator(lambda shards: "list" if isinstance(shards, list) else "count")
     ] = 1
@@ -86,9 +93,33 @@ class JobSettings(Model):
     params: Params = {}
 
     @property
+    def waits(self) -> list[str]:
+        """All of `for_each` and `needs`, as `needs` would spell them."""
+        return [*(entry.partition(".")[0] for entry in self.for_each), *self.needs]
+
+    @property
     def needed(self) -> list[str]:
-        """The names in `needs`, optional or not."""
-        return list(dict.fromkeys(need.removesuffix("?") for need in self.needs))
+        """Their names, optional or not."""
+        return list(dict.fromkeys(need.removesuffix("?") for need in self.waits))
+
+    @property
+    def required(self) -> list[str]:
+        return [need for need in self.waits if not need.endswith("?")]
+
+    @property
+    def followed(self) -> list[str]:
+        """The names that each job waits for by its key."""
+        return [entry.removesuffix("?") for entry in self.for_each if "." not in entry]
+
+    @property
+    def source(self) -> str | None:
+        """The subsystem that gives the keys."""
+        return self.waits[0] if self.for_each else None
+
+    @property
+    def listed_in(self) -> str:
+        """The field of the source's results that lists the keys. Empty if they are those of its jobs."""
+        return self.for_each[0].partition(".")[2] if self.for_each else ""
 
 
 def _having(**fields: JsonValue) -> JsonValue:
@@ -121,4 +152,20 @@ class Answer(JobSettings):
     def _names_a_worker(self) -> Self:
         if self.apply and self.error is None and not (self.arn and self.job_type):
             raise ValueError("an application needs `arn` and `job_type`")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_source_of_keys(self) -> Self:
+        if not self.for_each:
+            return self
+        first, *others = self.for_each
+        if "shards" in self.model_fields_set and self.shards != 1:
+            raise ValueError("`for_each` gives the keys, so it does not go with `shards`")
+        if first.endswith("?"):
+            raise ValueError("the first name in `for_each` gives the keys, so it cannot be optional")
+        if any("." in entry for entry in others):
+            raise ValueError("only the first name in `for_each` may be a list")
+        names = [need.removesuffix("?") for need in self.waits]
+        if twice := [name for name in self.followed if names.count(name) > 1]:
+            raise ValueError(f"{twice[0]} is in `for_each`, so it cannot be named again, there or in `needs`")
         return self

@@ -94,6 +94,8 @@ class Node(Model):
     """Its own or the highest of its needs', whichever is higher."""
     needs: list[str] | None = None
     """What it waits for. If null, that is every subsystem of a lower stage."""
+    for_each: list[str] = []
+    """As in its answer. For these of its needs, but for a list, each job waits only for the job that has its key."""
     waiting_for: list[str] = []
     """While the run is going, up to 100 of those that have yet to end."""
 

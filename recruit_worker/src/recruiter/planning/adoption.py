@@ -18,10 +18,11 @@ def plan_adoption(run: Run, roster: Roster, date: Holdings, side: Holdings, read
     options = Options(unlisted=run.options.unlisted, min_applicants=0)
     # The side run's own jobs have ids from its fingerprint, so those that the date still lacks take another.
     redo = run.changed(kind="date", options=options, execution_arn=f"{run.execution_arn}/adoption")
-    revision = Revision(redo, lines, date, unasked=date.subsystems.keys() - set(ready))
+    listed = {name for name in ready if side.subsystems[name].planned.settings.listed_in}
+    revision = Revision(redo, lines, date, unasked=date.subsystems.keys() - set(ready), listed=listed)
     revision.carry_out(Redo(whole=set(ready), named={}))
 
-    held = {*revision.held, *Waiters(date.planned).of_any(revision.held)}
+    held = {*revision.changes.held, *Waiters(date.planned).of_any(revision.changes.held)}
     adopted: set[str] = set()
     for name in date.subsystems.keys() & set(ready) - held:
         adopted |= _adopt(date.subsystems[name], side.subsystems[name])
@@ -41,10 +42,10 @@ def _as_heard_by_the_date(line: RosterLine, date: Holdings, side: Holdings, read
 
 def _adopt(own: DateSubsystem, theirs: DateSubsystem) -> set[str]:
     """Returns the ids of the jobs that are new to the date."""
-    results = {job.key or job.index: job for job in theirs.jobs if job.finished}
+    results = {job.job_key: job for job in theirs.jobs if job.finished}
     adopted = set()
     for job in own.jobs:
-        found = results.get(job.key or job.index)
+        found = results.get(job.job_key)
         if job.finished or not (found and found.success):
             continue
         if job.success and job.success.job_id == found.job_id:  # An earlier run of this side run published it.

@@ -58,9 +58,9 @@ def drafts(run: Run, lines: Lines, holdings: Holdings, whole: Collection[str]) -
         for name in {**holdings.subsystems, **lines}:
             if draft := _draft(holdings.subsystems.get(name), offer_of(lines.get(name), run), whole=name in whole):
                 found[name] = draft
-        known = {name: own.planned.settings.needs for name, own in holdings.subsystems.items()}
+        known = {name: own.planned.settings.waits for name, own in holdings.subsystems.items()}
         faults = _faults({name: draft.settings for name, draft in found.items()}, lines)
-        if not (new := [name for name in faults if found[name].settings.needs != known.get(name)]):
+        if not (new := [name for name in faults if found[name].settings.waits != known.get(name)]):
             return found
         for name in new:
             overrule(lines, name, "error", faults[name])
@@ -76,7 +76,7 @@ def _draft(own: DateSubsystem | None, offer: PlannedSubsystem | None, *, whole: 
         return old
     kept = {"shards", "params"}
     if not whole:
-        kept |= {"stage", "needs"} if old.has_run else {"stage"}
+        kept |= {"stage", "needs", "for_each"} if old.has_run else {"stage"}
     settings = offer.settings.model_copy(update={name: getattr(old.settings, name) for name in kept})
     return old.model_copy(
         update={"arn": offer.arn, "job_type": offer.job_type, "account": offer.account, "settings": settings}

@@ -3,12 +3,13 @@
 import contextlib
 import itertools
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from recruiter.contract import JobSettings
 from recruiter.contract.errors import some
-from recruiter.store.records import PlannedSubsystem
+from recruiter.store.records import JobKey, PlannedSubsystem
 
 Declared = Mapping[str, JobSettings]
 
@@ -73,28 +74,34 @@ def with_what_they_wait_for(names: Iterable[str], declared: Declared, stage_of: 
         found.add(name)
         if settings := declared.get(name):
             reached += settings.needed
-            if not settings.needs and settings.stage > below:
+            if not settings.waits and settings.stage > below:
                 below = settings.stage
                 reached += [other for other, stage in stage_of.items() if stage < below]
     return found
 
 
 def with_inputs_among(
-    subsystems: Sequence[PlannedSubsystem], sources: set[str]
-) -> Iterator[tuple[PlannedSubsystem, bool]]:
-    """Each in a plan's order, and whether it waits directly for a source. The caller may add it to the sources."""
+    subsystems: Sequence[PlannedSubsystem], sources: Mapping[str, Collection[JobKey]]
+) -> Iterator[tuple[PlannedSubsystem, Callable[[JobKey], bool]]]:
+    """Each in a plan's order, and which of its jobs wait directly for a source. The caller may add to the sources."""
+
+    def has_input(follows: Sequence[str], whole: bool, key: JobKey) -> bool:
+        return whole or any(key in sources[name] for name in follows)
+
     below = False
     for _, group in itertools.groupby(subsystems, key=lambda subsystem: subsystem.stage):
         stage = list(group)
         for subsystem in stage:
-            yield subsystem, below if subsystem.needs is None else not sources.isdisjoint(subsystem.needs)
+            whole = below if subsystem.needs is None else any(need in sources for need in subsystem.whole_needs)
+            yield subsystem, partial(has_input, [name for name in subsystem.follows if name in sources], whole)
         below = below or any(subsystem.name in sources for subsystem in stage)
 
 
 class Waiters:
     """Who waits for each planned subsystem, directly or not. Sets are bits, since a barrier makes millions of pairs."""
 
-    def __init__(self, subsystems: Sequence[PlannedSubsystem]) -> None:
+    def __init__(self, subsystems: Sequence[PlannedSubsystem], *, by_key: bool = True) -> None:
+        """Without `by_key`, only those who wait for all of its jobs."""
         self._bit = {subsystem.name: 1 << place for place, subsystem in enumerate(subsystems)}
         self._of: dict[str, int] = defaultdict(int)
         behind_barrier = 0
@@ -103,7 +110,7 @@ class Waiters:
             for subsystem in stage:
                 self._of[subsystem.name] |= above
                 with_own = self._bit[subsystem.name] | self._of[subsystem.name]
-                for need in subsystem.needs or ():
+                for need in subsystem.needs or () if by_key else subsystem.whole_needs:
                     self._of[need] |= with_own
                 if subsystem.needs is None:
                     behind_barrier |= with_own

@@ -3,17 +3,18 @@
 Holdings are never stored. They follow from the plan of the last run that worked on the date, and from its jobs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
 from recruiter.contract import JobReport, Options
 from recruiter.contract.job import job_name
-from recruiter.contract.recruiting import KeyedShard
+from recruiter.contract.recruiting import KeyedShard, Shards
 from recruiter.planning import graph
 from recruiter.planning.progress import progress_of
-from recruiter.store.records import Plan, PlannedSubsystem, Progress, UnknownOutcome
+from recruiter.store.records import JobKey, Plan, PlannedSubsystem, Progress, UnknownOutcome
 
 
 @dataclass(slots=True)
@@ -36,6 +37,10 @@ class DateJob:
     @property
     def key(self) -> str | None:
         return self.listed_as.key if isinstance(self.listed_as, KeyedShard) else self.listed_as
+
+    @property
+    def job_key(self) -> JobKey:
+        return self.key or self.index
 
     @property
     def finished(self) -> bool:
@@ -81,6 +86,10 @@ class DateSubsystem:
         return not isinstance(self.planned.settings.shards, int)
 
     @property
+    def keys(self) -> set[JobKey]:
+        return {job.job_key for job in self.jobs}
+
+    @property
     def finished(self) -> bool:
         return all(job.finished for job in self.jobs)
 
@@ -95,6 +104,35 @@ class DateSubsystem:
 
     def name_of(self, job: DateJob) -> str:
         return job_name(self.name, job.index, job.key)
+
+    def offer(self, source: "DateSubsystem") -> "DateSubsystem":
+        """What it is offered as a `ForEach` over the jobs of the source."""
+        planned = self._with_shards(source.planned.settings.shards, source.planned.awaits_list)
+        return DateSubsystem(planned, [DateJob(job.index, job.listed_as) for job in source.jobs])
+
+    def offer_of_list(self, shards: Shards, awaits_list: str | None = None) -> "DateSubsystem":
+        return DateSubsystem.offered(self._with_shards(shards, awaits_list))
+
+    def extend(self, offered: "DateSubsystem") -> None:
+        """As much of following a source as changes no result. A job that has none cannot run without its key."""
+        if self.keyed and offered.keyed:
+            had, listed = self.keys, offered.keys
+            self.jobs = [job for job in self.jobs if job.success or job.key in listed]
+            self.jobs += [job for job in offered.jobs if job.key not in had]
+        elif not self.successes and self.keys != offered.keys:
+            self.planned, self.jobs = offered.planned, offered.jobs
+        if self.keyed:
+            self.planned = self.planned.model_copy(update={"awaits_list": offered.planned.awaits_list})
+
+    def unkeep(self, offered: "DateSubsystem") -> None:
+        """A job that is offered again is like any other."""
+        listed = {job.key for job in offered.jobs}
+        for job in self.jobs:
+            job.kept = job.kept and (job.key not in listed or self.planned.settings.run_once)
+
+    def _with_shards(self, shards: Shards, awaits_list: str | None) -> PlannedSubsystem:
+        settings = self.planned.settings.model_copy(update={"shards": shards})
+        return self.planned.model_copy(update={"settings": settings, "awaits_list": awaits_list})
 
     def note_progress(self) -> None:
         """Whether it has begun, and whether a redo of it is over."""
@@ -118,19 +156,13 @@ class Holdings:
     @classmethod
     def after(cls, run_id: str, plan: Plan, options: Options, jobs: Sequence[JobReport]) -> Self:
         """As a run leaves them. `jobs` are all of its plan's, in order."""
-        superseded = {(job.subsystem, job.shard): job for job in plan.superseded}
-        unknown = {doubt.job_id: doubt for doubt in plan.doubts}
-        subsystems = {planned.name: DateSubsystem(planned, []) for planned in plan.subsystems}
-        attempted, changed = set(), set()
+        subsystems, attempted = held_jobs(plan, plan.subsystems, jobs), set()
+        changed = defaultdict(set, {name: set(keys) for name, keys in plan.lost.items()})
         for job in jobs:
-            own = subsystems[job.subsystem]
-            own.jobs.append(
-                _held(own.planned, job, superseded.get((job.subsystem, job.shard)), unknown.get(job.job_id))
-            )
             if job.history and not job.reused:
                 attempted.add(job.job_id)
             if job.status == "succeeded" and not job.reused:
-                changed.add(job.subsystem)
+                changed[job.subsystem].add(job.shard_key or job.shard)
         for own in subsystems.values():
             own.note_progress()
         holdings = cls(subsystems, progress_of(plan, options, jobs), run_id, plan.after_expiry, set(plan.made_stale))
@@ -158,9 +190,9 @@ class Holdings:
         stale = {own.name for own, _ in self.stale if self.progress[own.name].state == "finished"}
         return {name: "stale" if name in stale else self.progress[name].word for name in sorted(self.progress)}
 
-    def spread_staleness(self, changed: set[str], attempted: set[str] | None = None) -> None:
+    def spread_staleness(self, changed: Mapping[str, Collection[JobKey]], attempted: set[str] | None = None) -> None:
         """`changed` have gained or lost a result. The jobs whose ids are in `attempted` have run since."""
-        stale: set[str] = set()
+        stale: dict[str, set[JobKey]] = {}
         ordered = self.planned
         pairs = zip(graph.with_inputs_among(ordered, changed), graph.with_inputs_among(ordered, stale), strict=True)
         for (planned, input_changed), (_, input_stale) in pairs:
@@ -169,14 +201,14 @@ class Holdings:
             for job in self.subsystems[planned.name].jobs:
                 if job.job_id in (attempted or ()):
                     job.stale = False
-                    goes_stale = input_stale
+                    goes_stale = input_stale(job.job_key)
                 else:
-                    goes_stale = (input_changed or input_stale) and not job.kept
+                    goes_stale = (input_changed(job.job_key) or input_stale(job.job_key)) and not job.kept
                 if goes_stale and job.finished and not job.stale:
                     self.made_stale.add(planned.name)
                 job.stale = job.stale or goes_stale
                 if job.stale and job.finished:
-                    stale.add(planned.name)
+                    stale.setdefault(planned.name, set()).add(job.job_key)
 
     def rivals(self, name: str) -> Iterator[tuple[str, set[str]]]:
         """For one that has left, each subsystem that may replace it, with the tables that they both feed."""
@@ -185,6 +217,16 @@ class Holdings:
             for other in self.subsystems.values():
                 if other is not own and other.name not in own.planned.peers and (shared := tables & other.tables):
                     yield other.name, shared
+
+
+def held_jobs(plan: Plan, among: Iterable[PlannedSubsystem], jobs: Iterable[JobReport]) -> dict[str, DateSubsystem]:
+    superseded = {(job.subsystem, job.shard): job for job in plan.superseded}
+    unknown = {doubt.job_id: doubt for doubt in plan.doubts}
+    subsystems = {planned.name: DateSubsystem(planned, []) for planned in among}
+    for job in jobs:
+        own = subsystems[job.subsystem]
+        own.jobs.append(_held(own.planned, job, superseded.get((job.subsystem, job.shard)), unknown.get(job.job_id)))
+    return subsystems
 
 
 def _held(

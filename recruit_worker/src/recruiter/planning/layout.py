@@ -65,7 +65,7 @@ def lay_out(
         status = {
             need: lines[need].status if need in lines else "missing" for need in settings.needed if need not in planned
         }
-        required = [need for need in status if need in settings.needs]
+        required = [need for need in status if need in settings.required]
         for need in required:
             if status[need] == "missing" and name not in left_out:
                 overrule(lines, need, "missing", f"{name} needs it, but it is not subscribed")
@@ -74,7 +74,7 @@ def lay_out(
             need for need in settings.needed if need in required or status.get(need) not in ("declined", "missing")
         ]
         planned[name] = drafts[name].model_copy(
-            update={"stage": stage[name], "needs": needs if settings.needs else None}
+            update={"stage": stage[name], "needs": needs if settings.waits else None}
         )
 
     # One who is still absent does not hold back a stage that has begun already.
@@ -103,9 +103,9 @@ def with_sources(
     places: dict[tuple[str | None, tuple[str, ...]], int] = {}  # Each account gets a copy that only it can read.
 
     def place(subsystem: PlannedSubsystem) -> int | None:
-        if subsystem.needs is None and subsystem.stage == 1:
+        if (subsystem.needs is None and subsystem.stage == 1) or (subsystem.follows and not subsystem.whole_needs):
             return None
-        names = preceding[subsystem.stage] if subsystem.needs is None else tuple(subsystem.needs)
+        names = preceding[subsystem.stage] if subsystem.needs is None else tuple(subsystem.whole_needs)
         return places.setdefault((subsystem.account, names), len(places))
 
     return [s.model_copy(update={"previous": place(s)}) for s in subsystems], [list(names) for _, names in places]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from recruiter.contract import JobReport, Subsystem
+from recruiter.contract import Failure, JobReport, Subsystem
 from recruiter.contract.errors import JobError, failure
 from recruiter.planning import answers, progress, refusals
 from recruiter.planning.holdings import DateJob, DateSubsystem, Holdings
@@ -24,7 +24,7 @@ def make_plan(run: Run, roster: Roster, holdings: Holdings, once_known: Collecti
 
 def write_up(revision: Revision, roster: Roster) -> Plan:
     run, holdings = revision.run, revision.holdings
-    drafts = {name: _numbered(own, run) for name, own in holdings.subsystems.items()}
+    drafts = {name: numbered(own, run.fingerprint) for name, own in holdings.subsystems.items()}
     layout = lay_out(drafts, revision.lines, run.options, revision.left_out, drafts.keys())
     overrides = _status_overrides(roster, layout)
     refusals.check_applicants(run, layout, len(revision.earlier | drafts.keys()), overrides)
@@ -46,25 +46,25 @@ def write_up(revision: Revision, roster: Roster) -> Plan:
         ),
         skipped_stages={layout.stage[name]: name for name in unheard},
         settled=[job for subsystem in subsystems for job in _settled(revision, subsystem, layout)],
-        superseded=[_reused(subsystem, job) for subsystem, job in held if job.to_be_redone],
+        superseded=[job for s in subsystems for job in superseded_jobs(s, holdings.subsystems[s.name])],
         doubts=[job.unknown.changed(stale=job.stale) for _, job in held if job.unknown and not job.finished],
         carried=dict(_carried(revision, layout)),
         follows=holdings.run_id,
         after_expiry=holdings.after_expiry,
-        kept=[own.name_of(job) for own, job in revision.kept],
-        removed=revision.removed,
+        kept=[own.name_of(job) for own, job in revision.changes.kept],
+        removed=revision.changes.removed,
         not_taken=revision.not_taken,
         made_stale=sorted(holdings.made_stale),
     )
 
 
-def _numbered(own: DateSubsystem, run: Run) -> PlannedSubsystem:
+def numbered(own: DateSubsystem, fingerprint: str) -> PlannedSubsystem:
     """With its jobs as its shards. Each job gets its index, and a new one its id."""
     planned, identities = own.planned, {}
-    minted_by = planned.minted_by if any(job.job_id for job in own.jobs) else run.fingerprint
+    minted_by = planned.minted_by if any(job.job_id for job in own.jobs) else fingerprint
     for position, job in enumerate(own.jobs):
         job.index = position if own.keyed else job.index
-        job.job_id = job.job_id or mint(own.name, job.index, run.fingerprint)
+        job.job_id = job.job_id or mint(own.name, job.index, fingerprint)
         begun_at = None if job.finished else job.first_started_at
         if begun_at or job.generation > 1 or job.job_id != mint(own.name, job.index, minted_by):
             identities[job.index] = Identity(
@@ -82,13 +82,22 @@ def _numbered(own: DateSubsystem, run: Run) -> PlannedSubsystem:
 
 def _settled(revision: Revision, subsystem: PlannedSubsystem, layout: Layout) -> Iterator[JobReport]:
     name, line = subsystem.name, revision.lines.get(subsystem.name)
-    error = revision.held.get(name)
+    error = revision.changes.held.get(name)
     if name in layout.left_out:
         error = LEFT_OUT
     elif not (line and line.status == "applied"):
         now = describe(line) if line else f"{name} is not subscribed"
         error = failure(JobError.NO_LONGER_APPLIES, f"This job is unfinished, but {now}")
-    for job in revision.holdings.subsystems[name].jobs:
+    return settled_jobs(subsystem, revision.holdings.subsystems[name], error)
+
+
+def superseded_jobs(subsystem: PlannedSubsystem, own: DateSubsystem) -> list[JobReport]:
+    return [_reused(subsystem, job) for job in own.jobs if job.to_be_redone]
+
+
+def settled_jobs(subsystem: PlannedSubsystem, own: DateSubsystem, error: Failure | None) -> Iterator[JobReport]:
+    """`error` is why none of its unfinished jobs will start, if none will."""
+    for job in own.jobs:
         if job.finished:
             yield _reused(subsystem, job)
         elif error:

@@ -5,19 +5,24 @@ from collections.abc import Mapping, Sequence
 
 from recruiter.contract import DateState, JobReport, Options
 from recruiter.contract.errors import JobError
-from recruiter.planning.readiness import culprits, readiness, tallies
+from recruiter.planning import chains
+from recruiter.planning.readiness import culprits, is_held_back, readiness, tallies
 from recruiter.store.records import Plan, Progress
 
 DECLINED = Progress(state="finished", word="declined")
 UNASKED = Progress(state="unasked", word="skipped")
+BLOCKED = Progress(state="blocked", word="skipped")
 SKIPPED = Progress(state="excused", word="skipped")
 
 
 def progress_of(plan: Plan, options: Options, jobs: Sequence[JobReport]) -> dict[str, Progress]:
     """Of a run that has its verdict, or was stopped."""
-    statuses = defaultdict(set)
-    for job in (jobs := [job.changed(status="pending") if _never_got_its_turn(job) else job for job in jobs]):
+    statuses, held_back_by = defaultdict(set), defaultdict(set)
+    for job in (jobs := chains.hold_back(plan, options, map(as_untried, jobs))):
         statuses[job.subsystem].add(job.status)
+        if job.error and is_held_back(job):
+            held_back_by[job.subsystem].update(job.error.subsystems)
+    planned: dict[str, Progress] = {}
     ended = tallies(jobs)
     found, blamed = readiness(plan, options, ended), set(culprits(plan, options, ended))
 
@@ -29,19 +34,21 @@ def progress_of(plan: Plan, options: Options, jobs: Sequence[JobReport]) -> dict
             return plan.carried[name]
         if name in blamed:
             return Progress(state="failed", word="failed")
-        if own.state == "ended":
+        if own.state == "ended" and not held_back_by[name]:
             return Progress(state="excused", word="failed" if statuses[name] & {"failed", "discarded"} else "skipped")
-        if own.state != "blocked":
+        if own.state in ("waiting", "ready"):
             return Progress(state="stopped", word="failed" if own.state == "ready" else "skipped")
-        if own.on[0] in blamed:
-            return Progress(state="blocked", word="skipped")
+        causes = {*own.on[:1], *held_back_by[name]}
+        if any(cause in blamed or planned.get(cause) == BLOCKED for cause in causes):
+            return BLOCKED
         return Progress(state="failed", word="skipped") if name in options.expect else SKIPPED
 
     absent = {
         line.name: Progress(state="failed" if line.name in blamed else "excused", word=line.status)
         for line in plan.absent
     }
-    planned = {subsystem.name: of_planned(subsystem.name) for subsystem in plan.subsystems}
+    for subsystem in plan.subsystems:
+        planned[subsystem.name] = of_planned(subsystem.name)
     return plan.carried | dict.fromkeys(plan.excused, SKIPPED) | absent | planned
 
 
@@ -57,6 +64,8 @@ def state_of(progress: Mapping[str, Progress], *, stale: bool) -> DateState:
     return "complete" if states <= {"finished"} else "partial"
 
 
-def _never_got_its_turn(job: JobReport) -> bool:
+def as_untried(job: JobReport) -> JobReport:
+    """One that never got its turn is `pending` again."""
     code = job.error.code if job.error else None
-    return code == JobError.RUN_ENDED or (job.status == "skipped" and code != JobError.LEFT_OUT)
+    never = code == JobError.RUN_ENDED or (job.status == "skipped" and code != JobError.LEFT_OUT)
+    return job.changed(status="pending", error=None) if never else job

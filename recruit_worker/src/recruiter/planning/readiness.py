@@ -24,7 +24,13 @@ class Readiness(NamedTuple):
 def tally(jobs: Sequence[JobReport]) -> Tally:
     counts = Counter(job.status for job in jobs)
     inexcusable = sum(job.status == "failed" and _inexcusable(job) for job in jobs)
-    return Tally(counts["succeeded"], counts["failed"], counts["discarded"], counts["skipped"], inexcusable)
+    held_back = sum(job.status == "skipped" and is_held_back(job) for job in jobs)
+    left_out = counts["skipped"] - held_back
+    return Tally(counts["succeeded"], counts["failed"], counts["discarded"], left_out, inexcusable, held_back)
+
+
+def is_held_back(job: JobReport) -> bool:
+    return job.error is not None and job.error.code == JobError.NEEDS_FAILED
 
 
 def tallies(jobs: Iterable[JobReport]) -> dict[str, Tally]:
@@ -37,9 +43,13 @@ def readiness(plan: Plan, options: Options, ended: Tallies) -> dict[str, Readine
     found: dict[str, Readiness] = {}
     barrier = Readiness("ready")
     left_out = {*plan.excused, *(name for name, ending in ended.items() if ending.skipped)}
+    unlisted = {subsystem.name for subsystem in plan.subsystems if subsystem.awaits_list}
     for stage, (subsystems, absent) in _by_stage(plan).items():
         for subsystem in subsystems:
-            own = barrier if subsystem.needs is None else _after(subsystem.needs, found, ended)
+            by_key = [name for name in subsystem.follows if name not in unlisted]
+            if not left_out.isdisjoint(by_key) and subsystem.name in ended and ended[subsystem.name].held_back:
+                left_out.add(subsystem.name)
+            own = barrier if subsystem.needs is None else _after(subsystem.needs, by_key, found, ended)
             over = subsystem.name in ended or (own.state == "ready" and not subsystem.shards)
             found[subsystem.name] = Readiness("ended") if over else own
         if barrier.state == "blocked":
@@ -84,18 +94,23 @@ def _wholly_left_out(
     return causes
 
 
-def _after(needs: Sequence[str], found: Mapping[str, Readiness], ended: Tallies) -> Readiness:
+def _after(needs: Sequence[str], by_key: Sequence[str], found: Mapping[str, Readiness], ended: Tallies) -> Readiness:
+    """A need that is waited for by key need only have begun. The rest is a matter for each job."""
     for need in needs:
-        if need not in found or (need in ended and not delivered(ended[need])):
+        if need not in found or (need in ended and need not in by_key and not delivered(ended[need])):
             return Readiness("blocked", [need])
         if found[need].state == "blocked":
             return found[need]
-    unended = [need for need in needs if found[need].state != "ended"]
+    unended = [
+        need
+        for need in needs
+        if found[need].state == "waiting" or (found[need].state == "ready" and need not in by_key)
+    ]
     return Readiness("waiting", unended) if unended else Readiness("ready")
 
 
 def delivered(ending: Tally) -> bool:
-    return bool(ending.succeeded) and not (ending.failed or ending.skipped)
+    return bool(ending.succeeded) and not (ending.failed or ending.skipped or ending.held_back)
 
 
 def _unexcused(

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from recruiter.contract.errors import Reason, some
+from recruiter.planning import graph
 from recruiter.planning.answers import Lines, offer_of
-from recruiter.planning.graph import Waiters
 from recruiter.planning.holdings import DateJob, DateSubsystem, Holdings
 from recruiter.planning.refusals import refused
-from recruiter.store.records import PlannedSubsystem, Run
+from recruiter.store.records import JobKey, PlannedSubsystem, Run
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,24 @@ class Redo:
         redone = set(run.options.only or known) if run.redoes else set()
         return cls(whole | redone, named | {name: [] for name in whole}, run.options.stale)
 
-    def mark(
-        self, run: Run, lines: Lines, holdings: Holdings, graph: Sequence[PlannedSubsystem]
-    ) -> list[tuple[DateSubsystem, DateJob]]:
+    def mark(self, run: Run, lines: Lines, holdings: Holdings) -> list[tuple[DateSubsystem, DateJob]]:
         """Returns the jobs that `RunOnce` has spared."""
-        waiting = Waiters(graph).of_any(self.named) if self.named else set()
         spared = []
-        for name, own in holdings.subsystems.items():
+        rerun: dict[str, set[JobKey]] = {name: set() for name in self.named}  # What is named, and what waits for it.
+        for planned, waits in graph.with_inputs_among(holdings.planned, rerun):
+            name, own = planned.name, holdings.subsystems[planned.name]
             if shards := self.named.get(name):
                 for job in _named_jobs(run, own, offer_of(lines.get(name), run), shards):
                     job.redo()
-            all_of_it = name in self.whole or name in waiting
+                    rerun[name].add(job.job_key)
+            named_whole = self.named.get(name) == []
+            reached = {key for key in own.keys or {0} if named_whole or waits(key)}  # It passes through no shards.
+            if reached:
+                rerun.setdefault(name, set()).update(reached)
             for job in own.jobs:
-                if not (all_of_it or (self.stale and job.stale and job.finished)):
+                if not (name in self.whole or job.job_key in reached or (self.stale and job.stale and job.finished)):
                     continue
-                if job.finished and own.planned.settings.run_once and self.named.get(name) != []:
+                if job.finished and planned.settings.run_once and not named_whole:
                     job.keep()
                     spared.append((own, job))
                 else:

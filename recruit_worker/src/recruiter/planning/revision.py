@@ -3,13 +3,15 @@
 Nothing that is finished is removed unless somebody asks.
 """
 
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from recruiter.contract import Failure, limits
-from recruiter.contract.errors import JobError, failure, some
+from recruiter.contract.errors import some
+from recruiter.contract.recruiting import NOT_LISTED
 from recruiter.planning import answers, graph, refusals
 from recruiter.planning.answers import Lines, has_left, offer_of
+from recruiter.planning.changes import Changes
 from recruiter.planning.holdings import DateJob, DateSubsystem, Holdings
 from recruiter.planning.layout import LeftOut, choose, lay_out
 from recruiter.planning.redo import Redo
@@ -25,20 +27,22 @@ class Revision:
     holdings: Holdings
     unasked: set[str] = field(default_factory=set)
     """Subsystems to leave as they stand, besides those that `only` leaves out."""
-    kept: list[tuple[DateSubsystem, DateJob]] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)
+    listed: Collection[str] = ()
+    """Those whose offers hold the keys of their `ForEach` already."""
     not_taken: list[str] = field(default_factory=list)
-    held: dict[str, Failure] = field(default_factory=dict)
-    """The subsystems that cannot be redone until somebody gives `unlisted`."""
     earlier: set[str] = field(default_factory=set)
     """The subsystems that had jobs before this run."""
     left_out: LeftOut = field(init=False)
-    _shrunk: set[str] = field(default_factory=set)
-    _lost: set[str] = field(default_factory=set)
-    """The subsystems that have had a job removed, and those that have had a result removed."""
+    _unlisted: set[str] = field(init=False)
+    """Those that were still waiting for a list when the last run ended."""
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.run)
 
     def carry_out(self, redo: Redo) -> None:
         run, lines, holdings = self.run, self.lines, self.holdings
+        self._forget_stand_ins()
         subsystems = holdings.subsystems
         for name, own in list(subsystems.items()):
             if _joins_anew(own, offer_of(lines.get(name), run)) or (name in redo.whole and not own.jobs):
@@ -55,7 +59,10 @@ class Revision:
             for s in layout.subsystems
         }
         unfinished = {name for name, own in subsystems.items() if not all(job.success for job in own.jobs)}
-        self.kept += redo.mark(run, lines, holdings, layout.subsystems)
+        for own in subsystems.values():
+            if own.name not in self.earlier:
+                self._extend(own)
+        self.changes.kept += redo.mark(run, lines, holdings)
         refusals.check_renames(run, renamed, holdings)
         self._note_departures()
 
@@ -66,12 +73,15 @@ class Revision:
             if name not in self.earlier and not offer_of(line, run):
                 own.jobs = []
             elif name in left_out or (line and line.status in ("silent", "error")):
-                self.kept += [(own, job) for job in own.jobs if job.to_be_redone]
-            elif offer := offer_of(line, run):
+                self.changes.kept += [(own, job) for job in own.jobs if job.to_be_redone]
+                self._extend(own)
+            elif (offer := offer_of(line, run)) and own.planned.settings.for_each:
+                self._follow(own, offer)
+            elif offer:
                 self._take(own, offer, unfinished=name in unfinished)
             else:
                 self._withdraw(own, replaced=name in renamed or any(holdings.rivals(name)))
-            if not own.jobs and not offer_of(line, run) and (name not in self.earlier or name in self._shrunk):
+            if not own.jobs and not offer_of(line, run) and (name not in self.earlier or name in self.changes.shrunk):
                 del subsystems[name]
         self._spread_removals(layout.subsystems)
 
@@ -91,7 +101,7 @@ class Revision:
         line = self.lines.get(own.name)
         if not (line and line.status == "applied"):
             return
-        for need in own.planned.settings.needs:
+        for need in own.planned.settings.required:
             declined = need in self.lines and self.lines[need].status == "declined"
             if declined and need not in self.holdings.subsystems and need not in self.left_out:
                 answers.overrule(self.lines, own.name, "declined", f"It needs {need}, which declined")
@@ -101,9 +111,9 @@ class Revision:
         """For a subsystem that declines, has left or has no shards. What is still unfinished after this fails."""
         own.planned = own.planned.model_copy(update={"to_replan": False})
         if self.run.unlisted == "drop":
-            self._remove(own, lambda job: replaced or not job.finished)
+            self.changes.remove(own, lambda job: replaced or not job.finished)
         else:  # A correction that has failed is given up only on request.
-            self._keep(own, lambda job: job.to_be_redone and (not job.tried or self.run.unlisted == "keep"))
+            self.changes.keep(own, lambda job: job.to_be_redone and (not job.tried or self.run.unlisted == "keep"))
 
     def _take(self, own: DateSubsystem, offer: PlannedSubsystem, *, unfinished: bool) -> None:
         if not own.finished:
@@ -117,67 +127,60 @@ class Revision:
         if not offered.jobs and own.successes:
             self._withdraw(own)
             return
-        listed = {job.key for job in offered.jobs}
-        for job in own.jobs:
-            job.kept = job.kept and (job.key not in listed or own.planned.settings.run_once)
+        listed = offered.keys
+        own.unkeep(offered)
         if own.planned.to_replan:
-            self._replan(own, offered)
+            self.changes.replan(own, offered)
             return
         if own.keyed and self.run.unlisted == "drop":
-            self._remove(own, lambda job: not job.finished and job.key not in listed)
+            self.changes.remove(own, lambda job: not job.finished and job.key not in listed)
         new = _new_jobs(own, offered)
         if own.keyed and offered.keyed and (unfinished or own.planned.replanned):
             own.jobs += new
         elif new:
             self._pass_over(offered, new)
 
-    def _replan(self, own: DateSubsystem, offered: DateSubsystem) -> None:
-        before, now = own.planned.settings, offered.planned.settings
-        changes: dict[str, object] = {"to_replan": False, "replanned": True}
-        if own.keyed and offered.keyed:
-            if not self._take_keys(own, offered):
-                return
-        elif any(job.finished for job in own.jobs):  # With RunOnce, they may not be replaced.
-            now = before
-        elif own.keyed and self.run.unlisted != "drop" and own.successes:
-            self._hold(own, own.jobs, "Give unlisted: drop to replace them with its shards, which now have no keys")
+    def _follow(self, own: DateSubsystem, offer: PlannedSubsystem) -> None:
+        if not own.finished:
+            refusals.check_move(self.run, own.planned, offer)
+        offered = own.offer_of_list(offer.settings.shards) if own.name in self.listed else self._keys_for(own)
+        if offered and own.planned.to_replan:
+            settings = offered.planned.settings.model_copy(update={"params": offer.settings.params})
+            offered.planned = offered.planned.model_copy(update={"settings": settings})
+        if not offered:
             return
-        elif (before.shards, before.params, own.planned.indexes) != (now.shards, now.params, None):
-            changes["reshaped"] = own.planned.reshaped or (bool(own.successes) and self.run.unlisted != "drop")
-            self._replace(own, offered)
-        settings = before.model_copy(update={"shards": now.shards, "params": now.params})
-        own.planned = own.planned.model_copy(update=changes | {"settings": settings})
+        if offered.planned.awaits_list != own.name or not own.keyed:
+            self.changes.follow(own, offered)
+        elif own.planned.to_replan:
+            self.changes.replan(own, offered)
+        own.extend(offered)
 
-    def _take_keys(self, own: DateSubsystem, offered: DateSubsystem) -> bool:
-        """False if it is held."""
-        listed = {job.key for job in offered.jobs}
-        if self.run.unlisted == "drop":
-            self._remove(own, lambda job: not job.finished and job.key not in listed)
-        elif self.run.unlisted == "keep":
-            self._keep(own, lambda job: job.to_be_redone and job.key not in listed)
-        elif unlisted := [job for job in own.jobs if job.to_be_redone and job.key not in listed]:
-            self._hold(own, unlisted, "Give unlisted: keep to keep their results, or unlisted: drop to remove them")
-            return False
-        had = {job.key: job for job in own.jobs}
-        for job in offered.jobs:
-            if job.key in had and not had[job.key].finished:
-                had[job.key].listed_as = job.listed_as
-        own.jobs = [had.pop(job.key, job) for job in offered.jobs] + list(had.values())
-        return True
+    def _extend(self, own: DateSubsystem) -> None:
+        """Even a `ForEach` that does not run gets its source's new keys, so that their lack is seen."""
+        if offered := self._keys_for(own):
+            own.extend(offered)
 
-    def _replace(self, own: DateSubsystem, offered: DateSubsystem) -> None:
-        """Other shards divide the work in another way, so no result of the old ones can stand in for a new one."""
-        replaced = 0 if own.keyed or offered.keyed else len(offered.jobs)
-        self._remove(own, lambda job: job.index >= replaced)
-        for old in own.jobs:
-            new = offered.jobs[old.index]
-            new.generation, new.first_started_at = old.generation, old.first_started_at
-        own.jobs = offered.jobs
+    def _keys_for(self, own: DateSubsystem) -> DateSubsystem | None:
+        """What a `ForEach` is offered. One over a list has its own keys and a stand-in, unless nothing can change."""
+        settings = own.planned.settings
+        if not (source := self.holdings.subsystems.get(settings.source or "")):
+            return None
+        if not settings.listed_in:
+            return own.offer(source)
+        if own.finished and source.finished and own.name not in self._unlisted and source.name not in self.changes.lost:
+            return None
+        had = [job.listed_as for job in own.jobs if job.listed_as and job.key != NOT_LISTED]
+        return own.offer_of_list([*had, NOT_LISTED], awaits_list=own.name)
 
-    def _hold(self, own: DateSubsystem, jobs: list[DateJob], choices: str) -> None:
-        keys = some([limits.clip(str(job.key), 60) for job in jobs], separator=", ")
-        message = f"{own.name} no longer lists keys that it has on this date: {keys}. {choices}"
-        self.held[own.name] = failure(JobError.KEYS_UNLISTED, message, subsystems=[own.name])
+    def _forget_stand_ins(self) -> None:
+        subsystems = self.holdings.subsystems
+        self._unlisted = {name for name, own in subsystems.items() if own.planned.awaits_list}
+        for name in self._unlisted:
+            own = subsystems[name]
+            own.planned = own.planned.model_copy(update={"awaits_list": None})
+            own.jobs = [job for job in own.jobs if job.key != NOT_LISTED]
+            if not own.jobs:
+                del subsystems[name]
 
     def _pass_over(self, offered: DateSubsystem, new: list[DateJob]) -> None:
         name = offered.name
@@ -186,35 +189,23 @@ class Revision:
         reason = f"It now has shards that this date lacks: {shards}. Only `rerun` or a redo takes them in"
         answers.overrule(self.lines, name, "applied", reason)
 
-    def _keep(self, own: DateSubsystem, chosen: Callable[[DateJob], bool]) -> None:
-        for job in filter(chosen, own.jobs):
-            job.keep()
-            self.kept.append((own, job))
-
-    def _remove(self, own: DateSubsystem, chosen: Callable[[DateJob], bool]) -> None:
-        if removed := list(filter(chosen, own.jobs)):
-            self.removed += map(own.name_of, removed)
-            self._shrunk.add(own.name)
-            if any(job.success for job in removed):
-                self._lost.add(own.name)
-            own.jobs = [job for job in own.jobs if not chosen(job)]
-
     def _spread_removals(self, before: list[PlannedSubsystem]) -> None:
         """By the graph that still has the subsystems which were removed."""
-        if self._lost:
+        if self.changes.lost:
             remaining = self.holdings.subsystems
             self.holdings.subsystems = {s.name: remaining.get(s.name) or DateSubsystem(s, []) for s in before}
-            self.holdings.spread_staleness(self._lost)
+            self.holdings.spread_staleness(self.changes.lost)
             self.holdings.subsystems = remaining
 
 
 def _joins_anew(own: DateSubsystem, offer: PlannedSubsystem | None) -> bool:
-    """It had no shards, or it has moved before it began, and one account's shards and params are not for another."""
+    """It had no shards, or before it began it took another `ForEach`, or moved to an account that they are not for."""
     if not offer:
         return False
-    return not own.jobs or (offer.account != own.planned.account and not own.planned.has_run)
+    changed = (offer.account, offer.settings.for_each) != (own.planned.account, own.planned.settings.for_each)
+    return not own.jobs or (changed and not own.planned.has_run)
 
 
 def _new_jobs(own: DateSubsystem, offered: DateSubsystem) -> list[DateJob]:
-    had = {job.key or job.index for job in own.jobs}
-    return [job for job in offered.jobs if (job.key or job.index) not in had]
+    had = own.keys
+    return [job for job in offered.jobs if job.job_key not in had]

@@ -22,17 +22,17 @@ def applicant(run: Run, roster: Roster) -> PlannedSubsystem:
 
 
 def waits(subsystem: PlannedSubsystem) -> bool:
-    return bool(subsystem.settings.needs) or subsystem.settings.stage > 1
+    return bool(subsystem.settings.waits) or subsystem.settings.stage > 1
 
 
 def sources(subsystem: PlannedSubsystem, earlier: Plan) -> list[str]:
     """Whose results it would be handed. An optional need is left out only if it declined or was not subscribed."""
     settings, planned = subsystem.settings, {each.name: each for each in earlier.subsystems}
-    if settings.needs:
+    if settings.waits:
         unheard = {
             line.name for line in (*earlier.absent, *earlier.rulings) if line.status in ("silent", "error", "skipped")
         }
-        return [need for need in settings.needed if need in settings.needs or need in planned or need in unheard]
+        return [need for need in settings.needed if need in settings.required or need in planned or need in unheard]
     own = planned.get(subsystem.name)
     if own and own.needs is None and own.stage == settings.stage and own.previous is not None:
         return earlier.sources[own.previous]
@@ -44,41 +44,57 @@ def check_results(subsystem: PlannedSubsystem, run_id: str, earlier: Plan, jobs:
     """`jobs` are the earlier run's, of the sources and of the subsystem itself."""
     names, ended, planned = sources(subsystem, earlier), tallies(jobs), {s.name: s for s in earlier.subsystems}
     # What was tolerated then, so that the subsystem ran, is tolerated now.
-    passed = not subsystem.settings.needs and any(job.history for job in jobs if job.subsystem == subsystem.name)
+    passed = not subsystem.settings.waits and any(job.history for job in jobs if job.subsystem == subsystem.name)
 
     def there(name: str) -> bool:
+        if name in subsystem.settings.followed:  # That depends on the key.
+            return name in planned
         return name in planned and (not planned[name].shards or (name in ended and (passed or delivered(ended[name]))))
 
     if lacking := [name for name in names if not there(name)]:
         raise no_results(subsystem, f"run {run_id} lacks results of {some(lacking, separator=', ')}")
-    if not (names or subsystem.settings.needs or passed):
+    if not (names or subsystem.settings.waits or passed):
         raise no_results(subsystem, f"run {run_id} has none")
 
 
 def no_results(subsystem: PlannedSubsystem, why: str) -> Refusal:
-    needs = some(subsystem.settings.needs, separator=", ") or f"the stage before stage {subsystem.settings.stage}"
+    needs = some(subsystem.settings.waits, separator=", ") or f"the stage before stage {subsystem.settings.stage}"
     return _refused(
         f"{subsystem.name} is handed the results of {needs}, and {why}", Reason.NO_RESULTS, [subsystem.name]
     )
 
 
-def make_plan(run: Run, subsystem: PlannedSubsystem, borrowed: list[str] | None) -> Plan:
-    """One attempt, which nothing excuses."""
+def chosen_shard(run: Run, subsystem: PlannedSubsystem) -> int:
     if not subsystem.shards:
         raise _refused(
             f"{subsystem.name} applied with no shards, so it has no job to run", Reason.NOT_APPLYING, [subsystem.name]
         )
     key = str(run.options.invoke).partition("/")[2]
     try:
-        shard = find_shard(subsystem, key) if key else 0
+        return find_shard(subsystem, key) if key else 0
     except LookupError as error:
         raise _refused(f"recruit.invoke: {error}", Reason.UNKNOWN_NAME, [subsystem.name]) from error
+
+
+def for_key(run: Run, subsystem: PlannedSubsystem, run_id: str, jobs: Sequence[JobReport]) -> list[JobReport]:
+    """Of the subsystems that it waits for by key, only the jobs that have the chosen one."""
+    settings, key = subsystem.settings, subsystem.job_key(chosen_shard(run, subsystem))
+    handed = [job for job in jobs if job.subsystem not in settings.followed or (job.shard_key or job.shard) == key]
+    statuses = {job.subsystem: job.status for job in handed}
+    for name in settings.followed:
+        if statuses.get(name, "missing" if name in settings.required else "succeeded") != "succeeded":
+            raise no_results(subsystem, f"run {run_id} has no result of {name} for {key}")
+    return handed
+
+
+def make_plan(run: Run, subsystem: PlannedSubsystem, borrowed: list[str] | None) -> Plan:
+    """One attempt, which nothing excuses."""
     alone = subsystem.changed(
         settings=subsystem.settings.changed(max_attempts=1, on_failure="stop"),
         stage=subsystem.settings.stage,
         needs=[],
         previous=None if borrowed is None else 0,
-        indexes=[shard],
+        indexes=[chosen_shard(run, subsystem)],
     )
     return Plan(subsystems=[alone], sources=[] if borrowed is None else [borrowed])
 

@@ -4,7 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from recruiter.contract import Failure, JobReport, Options, Subsystem, limits
 from recruiter.contract.errors import JobError, RunError, failure, some
-from recruiter.planning.readiness import UNFINISHED, Readiness, culprits, ran_out_of_time, readiness, tallies
+from recruiter.planning import chains
+from recruiter.planning.readiness import (
+    UNFINISHED,
+    Readiness,
+    culprits,
+    is_held_back,
+    ran_out_of_time,
+    readiness,
+    tallies,
+)
 from recruiter.store.records import Plan, Verdict
 
 NO_OUTCOME = failure(JobError.NO_OUTCOME, "The job's child execution ended without recording an outcome")
@@ -16,8 +25,11 @@ def skip_blocked(plan: Plan, found: Mapping[str, Readiness], jobs: Sequence[JobR
     """A job that waits for a failure is skipped. Its error names the first cause, unless that is a failed stage."""
     absent = {line.name: line for line in (*plan.rulings, *plan.absent)}
     broken = {job.subsystem: job for job in reversed(jobs) if job.status in ("failed", "discarded")}
+    held_back = {job.subsystem: job.error for job in reversed(jobs) if job.status == "skipped" and is_held_back(job)}
 
     def why(cause: str) -> Failure:
+        if cause not in broken and (first := held_back.get(cause)):
+            return why(first.subsystems[0])
         if job := broken.get(cause):
             what = f"{job.name} {'failed' if job.status == 'failed' else 'was discarded'}"
         else:
@@ -43,15 +55,27 @@ def skip_blocked(plan: Plan, found: Mapping[str, Readiness], jobs: Sequence[JobR
     ]
 
 
+def free_to_run(plan: Plan, options: Options, jobs: Sequence[JobReport]) -> set[str]:
+    """The ids of the unfinished jobs that have begun, or wait for nothing."""
+    found, waiting = readiness(plan, options, tallies(jobs)), chains.waiting_for_key(plan, options, jobs)
+    return {
+        job.job_id
+        for job in jobs
+        if job.status in UNFINISHED
+        and (job.history or (found[job.subsystem].state == "ready" and job.job_id not in waiting))
+    }
+
+
 def close(plan: Plan, options: Options, jobs: Sequence[JobReport], cut_short: Failure = NO_OUTCOME) -> list[JobReport]:
     """Once nothing more will run, a job that could have run and has no outcome has failed. The rest are skipped."""
-    found = readiness(plan, options, tallies(jobs))
-    jobs = [
+    free = free_to_run(plan, options, jobs)
+    failed = (
         job.changed(status="failed", error=NO_OUTCOME if job.status == "running" else cut_short)
-        if job.status in UNFINISHED and (job.history or found[job.subsystem].state == "ready")
+        if job.job_id in free
         else job
         for job in jobs
-    ]
+    )
+    jobs = chains.hold_back(plan, options, failed)
     jobs = skip_blocked(plan, readiness(plan, options, tallies(jobs)), jobs)
     # These were free to run only if that failure is tolerated, and nobody is left to run them.
     return [job.changed(status="failed", error=cut_short) if job.status in UNFINISHED else job for job in jobs]

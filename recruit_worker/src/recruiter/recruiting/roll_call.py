@@ -127,7 +127,7 @@ def _chosen(only: list[str], everyone: Collection[str], answer: Callable[[str], 
 
 def _waits_for_stage(line: RosterLine | None, stage: int) -> bool:
     settings = line.settings if line and line.status == "applied" else None
-    return settings is not None and not settings.needs and settings.stage > stage
+    return settings is not None and not settings.waits and settings.stage > stage
 
 
 def parse_answer(name: str, body: bytes, objector: Objector, account: str | None = None) -> RosterLine:
@@ -139,7 +139,7 @@ def parse_answer(name: str, body: bytes, objector: Objector, account: str | None
     if answer.error is not None:
         return RosterLine(name=name, status="error", reason=limits.clip(answer.error))
     if not (answer.apply and answer.arn and answer.job_type):
-        place = JobSettings(stage=answer.stage, needs=answer.needs)
+        place = JobSettings(stage=answer.stage, needs=answer.needs, for_each=answer.for_each)
         return RosterLine(
             name=name, status="declined", reason=answer.reason and limits.clip(answer.reason), settings=place
         )

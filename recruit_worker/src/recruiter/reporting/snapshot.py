@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from recruiter.contract import Attempt, Failure, JobReport, Node, Report, RunStatus, Subsystem
-from recruiter.contract.errors import JobError
-from recruiter.planning import verdict
+from recruiter.planning import chains, verdict
+from recruiter.planning.progress import as_untried
 from recruiter.planning.readiness import UNFINISHED, Readiness, readiness, tallies
 from recruiter.store import attempts
 from recruiter.store.ledger import ClaimListing, JobRef, Ledger
@@ -44,7 +44,7 @@ class Snapshot:
         known = {(job.subsystem, job.shard) for job in skimmed}
         claims = ledger.read_claims({claim: listed[claim] for claim in listed if claim[:2] not in known})
         with_skimmed = plan.changed(settled=[*plan.settled, *skimmed])
-        jobs = list(attempts.jobs(with_skimmed, plan.subsystems, closed, claims))
+        jobs = chains.hold_back(plan, run.options, attempts.jobs(with_skimmed, plan.subsystems, closed, claims))
         return cls(run, roster, plan, jobs, claims=claims, planned=True)
 
     def running(self) -> Report:
@@ -53,15 +53,11 @@ class Snapshot:
 
     def stopped(self, ended_at: datetime | None) -> Report:
         """Of a run that ended without writing a report. A job that was free to run is `stopped`."""
+        plan, options = self.plan, self.run.options
+        jobs = chains.hold_back(plan, options, map(as_untried, self.jobs))
+        found, free = readiness(plan, options, tallies(jobs)), verdict.free_to_run(plan, options, jobs)
         jobs = [
-            job.changed(status="pending", error=None) if job.error and job.error.code == JobError.RUN_ENDED else job
-            for job in self.jobs
-        ]
-        found = readiness(self.plan, self.run.options, tallies(jobs))
-        jobs = [
-            job.changed(status="stopped" if job.history or found[job.subsystem].state == "ready" else "skipped")
-            if job.status in UNFINISHED
-            else job
+            job.changed(status="stopped" if job.job_id in free else "skipped") if job.status in UNFINISHED else job
             for job in verdict.skip_blocked(self.plan, found, jobs)
         ]
         return self._report("stopped", ended_at, jobs)
@@ -108,7 +104,13 @@ class Snapshot:
             departed=self.roster.departed,
             ignored_answers=self.roster.ignored_answers,
             graph=[
-                Node(subsystem=s.name, stage=s.stage, needs=s.needs, waiting_for=waits.get(s.name, []))
+                Node(
+                    subsystem=s.name,
+                    stage=s.stage,
+                    needs=s.needs,
+                    for_each=s.settings.for_each,
+                    waiting_for=waits.get(s.name, []),
+                )
                 for s in self.plan.subsystems
             ],
             left_out=self.verdict.left_out if self.verdict else verdict.left_out(self.plan, [] if found else jobs),

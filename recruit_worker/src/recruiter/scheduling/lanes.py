@@ -1,16 +1,15 @@
 """What a lane carries from state to state, and the lanes that a round starts with."""
 
-from dataclasses import replace
 from typing import Literal
 
-from recruiter.contract import Model
+from recruiter.contract import JobStatus, Model
 from recruiter.scheduling.assignment import Ticket
-from recruiter.scheduling.dispatch import Board, Dispatch, Seat
-from recruiter.store.records import NextAttempt
+from recruiter.scheduling.board import Board, Job
+from recruiter.store.records import NextAttempt, Outcome, PlannedSubsystem, Round
 
 # An execution's history holds 25,000 events. A lane counts the most that each of its turns can have added.
 CALL_EVENTS, OTHER_EVENTS = 25, 14
-WORN_EVENTS = 16_000  # It takes no further job.
+FULL_EVENTS = 16_000  # It takes no further job.
 SPENT_EVENTS = 21_000  # It leaves its job to the next round. The rest of the room is for retries of its own steps.
 
 
@@ -18,14 +17,18 @@ class Lane(Model):
     run_id: str
     round: int
     number: int
-    seat: Seat | None = None
-    """None if every job of the round has a lane from the start, so that there is no board."""
-    unrivalled: bool = False
+    turn: int | None = None
+    """None if every job of the round has a lane from the start, so that there is no log."""
+    last_status: JobStatus | None = None
+    """Of this turn's job, once that has ended."""
     events: int = 0
     naps: int = 0
     """Timeouts since it last had a job."""
     rank: int = 0
     """Among the lanes that sleep."""
+
+    def after(self, outcome: Outcome) -> "Lane":
+        return self.changed(last_status=None if outcome.status == "retry" else outcome.status)
 
     def older(self, events: int) -> "Lane":
         return self.changed(events=self.events + events)
@@ -51,24 +54,20 @@ class End(Model):
     why: str
 
 
-def lay_out(dispatch: Dispatch, number: int) -> tuple[Board, list[Item]]:
-    """The Map starts a spare lane only when another ends, which is before the work does only if it is worn."""
-    board, run_id = dispatch.opening(), dispatch.round.run.run_id
-    jobs = sum(map(len, dispatch.round.todo.values()))
-    shared = sum(board.handed.values()) < jobs
-    turns = sum(len(dispatch.todo(at)) * s.settings.max_attempts for at, s in enumerate(dispatch.subsystems))
-    spares = min(jobs, turns * (CALL_EVENTS + OTHER_EVENTS) // WORN_EVENTS) if shared else 0
-    seats = [*board.seats.values(), *[Seat(0, "away")] * spares]
-    items = [
+def lay_out(record: Round, number: int, board: Board) -> list[Item]:
+    """The Map starts a spare lane only when another ends, which is before the work does only if its history is full."""
+    subsystems, shared = record.plan.subsystems, bool(board.left)
+    attempts = sum(len(record.todo.get(s.name, ())) * s.settings.max_attempts for s in subsystems)
+    spares = min(board.left, attempts * (CALL_EVENTS + OTHER_EVENTS) // FULL_EVENTS)
+    works = [*(state.work for state in board.lanes.values()), *["away"] * spares]
+    return [
         Item(
-            lane=Lane(run_id=run_id, round=number, number=lane, seat=seat if shared else None),
-            ticket=ticket_for(dispatch, seat) if seat.doing == "job" else None,
+            lane=Lane(run_id=record.run.run_id, round=number, number=lane, turn=0 if shared else None),
+            ticket=ticket_for(record, subsystems[work.subsystem_index], work.shard) if isinstance(work, Job) else None,
         )
-        for lane, seat in enumerate(seats)
+        for lane, work in enumerate(works)
     ]
-    return replace(board, seats=dict(enumerate(seats))), items
 
 
-def ticket_for(dispatch: Dispatch, seat: Seat) -> Ticket:
-    subsystem, shard = dispatch.subsystems[seat.subject], dispatch.todo(seat.subject)[seat.position]
-    return Ticket.of(subsystem, shard, dispatch.round.begun.get(subsystem.job_id(shard), NextAttempt()))
+def ticket_for(record: Round, subsystem: PlannedSubsystem, shard: int) -> Ticket:
+    return Ticket.of(subsystem, shard, record.begun.get(subsystem.job_id(shard), NextAttempt()))

@@ -21,7 +21,7 @@ from recruiter.dates.queue_table import QueueTable
 from recruiter.dates.standing import StandingOrders
 from recruiter.recruiting.accounts import Trust
 from recruiter.reporting.snapshot import Snapshot
-from recruiter.scheduling.boards import BoardTable
+from recruiter.scheduling.log import Log
 from recruiter.scheduling.scheduler import Scheduler
 from recruiter.store.bucket import CachedStore
 from recruiter.store.ledger import Ledger
@@ -65,9 +65,7 @@ class Context(Aws):
     @cached_property
     def scheduler(self) -> Callable[[str, int], Scheduler]:
         """Of a run's round. A round is written once, so a warm function need read it only once."""
-        return lru_cache(maxsize=8)(
-            partial(Scheduler, self, self.board_table, lambda: self.standing_orders.read().paused)
-        )
+        return lru_cache(maxsize=8)(partial(Scheduler, self, self.log_of, lambda: self.standing_orders.read().paused))
 
     @property
     def calendar(self) -> Calendar:
@@ -104,9 +102,9 @@ class Context(Aws):
     def standing_orders(self) -> StandingOrders:
         return StandingOrders(self.ssm, self.settings.name)
 
-    def board_table(self, run: Run, round_number: int) -> BoardTable:
+    def log_of(self, run: Run, round_number: int) -> Log:
         name = f"{run.run_id} {run.fingerprint} {round_number}"
-        return BoardTable(self.dynamodb, self.settings.table, name, run.started_at)
+        return Log(self.dynamodb, self.settings.table, name, run.started_at)
 
     def queue_table(self) -> QueueTable:
         return QueueTable(self.dynamodb, self.settings.table, "queue", self.clock.now())

@@ -11,9 +11,8 @@ from pydantic import SerializeAsAny
 from recruiter.contract import Failure, Job, JobType, Model
 from recruiter.contract.errors import JobError, failure
 from recruiter.planning.verdict import LEFT_OUT, OUT_OF_TIME
-from recruiter.scheduling import lanes
+from recruiter.scheduling import board, lanes
 from recruiter.scheduling.assignment import Assignment, Ticket
-from recruiter.scheduling.dispatch import nap_seconds
 from recruiter.scheduling.lanes import Again, End, Lane
 from recruiter.scheduling.scheduler import Scheduler
 from recruiter.steps.context import Context
@@ -82,32 +81,28 @@ def next_job(context: Context, event: Event) -> ToCall | ToCallRemote | ToSleep 
     scheduler = context.scheduler(lane.run_id, lane.round)
     if ticket and state.call is not None:
         work = scheduler.assignment(ticket)
-        work.conclude(work.worker.returned(work.claim, state.call))
-        ticket = None
+        outcome = work.conclude(work.worker.returned(work.claim, state.call))
+        if outcome.result:
+            scheduler.handover.last_result = {(ticket.subsystem, ticket.shard): outcome.result}
+        lane, ticket = lane.after(outcome), None
     if ticket and state.too_late == LEFT_OUT:
-        scheduler.assignment(ticket).give_up(LEFT_OUT)
-        ticket = None
+        lane, ticket = lane.after(scheduler.assignment(ticket).give_up(LEFT_OUT)), None
     if ticket and state.too_late:
         return _give_up(scheduler, lane, scheduler.assignment(ticket), state.too_late)
     if event.redrives:
         return End(why="The execution was redriven")
-    if lane.seat and state.next == "start":
-        scheduler.table.sign_in(lane.number, event.owner)
+    if lane.turn is not None and state.next == "start":
+        scheduler.log.sign_in(lane.number, event.owner)
     if ticket:
         return _claim(scheduler, lane, scheduler.assignment(ticket), event.owner)
-    if not lane.seat:
+    if lane.turn is None:
         return End(why="Every job has a lane of its own")
 
-    moved = scheduler.move_on(lane, timed_out=state.next == "sleep" and not state.woken)
-    if not (moved and moved.seat):
-        return End(why="Another execution has taken this lane's place")
-    if moved.seat.doing == "job":
-        return _claim(
-            scheduler, moved, scheduler.assignment(lanes.ticket_for(scheduler.dispatch, moved.seat)), event.owner
-        )
-    if moved.seat.doing == "idle":
-        seconds = nap_seconds(moved.naps, moved.rank)
-        return ToSleep(lane=moved.older(lanes.OTHER_EVENTS), wait_seconds=seconds)
+    moved, taken = scheduler.move_on(lane, timed_out=state.next == "sleep" and not state.woken)
+    if isinstance(taken, board.Job):
+        return _claim(scheduler, moved, scheduler.assignment(scheduler.ticket(taken)), event.owner)
+    if taken == "idle":
+        return ToSleep(lane=moved.older(lanes.OTHER_EVENTS), wait_seconds=board.nap_seconds(moved.naps, moved.rank))
     return End(why="Nothing is left for this lane")
 
 
@@ -126,8 +121,8 @@ def _claim(
 
     late = work.late_result()
     if late.success:
-        replace(work, ticket=ticket.changed(start=None)).conclude(late.success)
-        return Again(lane=lane.older(lanes.OTHER_EVENTS), last_job=f"{ticket.job} had succeeded unheard")
+        outcome = replace(work, ticket=ticket.changed(start=None)).conclude(late.success)
+        return Again(lane=lane.after(outcome).older(lanes.OTHER_EVENTS), last_job=f"{ticket.job} had succeeded unheard")
     # Only after the start is written: see `Continuing.outstanding`.
     if too_late := RUN_ENDED if work.ledger.ended() else OUT_OF_TIME if work.run.timed_out(now) else None:
         return ToGiveUp(lane=lane, ticket=ticket, too_late=too_late)
@@ -146,7 +141,7 @@ def _claim(
 
 def _job(scheduler: Scheduler, work: Assignment) -> Job:
     subsystem, ticket = work.subsystem, work.ticket
-    previous = None if subsystem.previous is None else scheduler.previous(subsystem.previous)
+    previous = scheduler.handover.previous(subsystem, ticket.shard)
     return Job(
         run_id=work.run.run_id,
         job_id=subsystem.job_id(ticket.shard),
@@ -168,6 +163,6 @@ def _job(scheduler: Scheduler, work: Assignment) -> Job:
 
 def _give_up(scheduler: Scheduler, lane: Lane, work: Assignment, why: Failure) -> End:
     work.give_up(why)
-    if lane.seat:
-        scheduler.wake(scheduler.table.halt())
+    if lane.turn is not None:
+        scheduler.wake(scheduler.replay.add("halt"))
     return End(why=why.message)

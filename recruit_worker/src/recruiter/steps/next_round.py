@@ -10,16 +10,16 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from recruiter.contract import Aggregation, JobReport, Model
+from recruiter.contract import Aggregation, JobReport, JobStatus, Model
 from recruiter.contract.errors import Refusal, RunError
 from recruiter.parallel import in_parallel
-from recruiter.planning import verdict
+from recruiter.planning import chains, lists, verdict
 from recruiter.planning.plan import make_plan
-from recruiter.planning.readiness import readiness, tallies
+from recruiter.planning.readiness import UNFINISHED, readiness, tallies
 from recruiter.planning.refusals import TooFewApplicants
 from recruiter.reporting.snapshot import Snapshot
 from recruiter.scheduling import lanes
-from recruiter.scheduling.dispatch import Dispatch
+from recruiter.scheduling.board import Board
 from recruiter.scheduling.follow_up import catch_up
 from recruiter.steps.context import Context, RunEvent, ToReport
 from recruiter.steps.trial import plan_trial
@@ -78,7 +78,7 @@ def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggrega
         ledger.list_claims([s for s in plan.subsystems if event.round and s.name not in closed])
     )
     busy = catch_up(context, run, plan, claims, since)
-    jobs = list(attempts.jobs(plan, plan.subsystems, closed, claims))
+    jobs = chains.hold_back(plan, run.options, attempts.jobs(plan, plan.subsystems, closed, claims))
     if event.round and any(job.status != "succeeded" for job in jobs) and (crash := ledger.crash(event.round)):
         raise Refusal(RunError.CRASHED, crash.cause)  # Another round would call workers, and record as little.
     if busy and now < since + PATIENCE:
@@ -86,6 +86,9 @@ def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggrega
         why = f"A lane has ended, and {busy[0].why}"
         return ToOutwait(round=event.round, waiting_since=since, wait_seconds=min(seconds, 60), why=why)
 
+    while due := lists.due(plan, run.options, jobs):
+        plan = plan.with_list(lists.record_list(context.store, run, plan, due[0]))
+        jobs = chains.hold_back(plan, run.options, attempts.jobs(plan, plan.subsystems, closed, claims))
     if run.options.dry_run:
         ledger.record_verdict(verdict.predict(plan, run.options, jobs))
         return ToReport()
@@ -93,7 +96,7 @@ def next_round(context: Context, event: Event) -> ToCall | ToOutwait | ToAggrega
     if not (busy or out_of_time) and (upcoming := _upcoming(ledger, run, plan, jobs, claims, event.round)):
         if event.round:  # What the next lanes go by must not change under them.
             _close(ledger, [job for job in jobs if job.subsystem in upcoming.tallies and job.subsystem not in closed])
-        return _open(context, ledger, plan, event.round + 1, ledger.record_round(event.round + 1, upcoming))
+        return _open(ledger, plan, event.round + 1, ledger.record_round(event.round + 1, upcoming))
     jobs = verdict.close(plan, run.options, jobs, verdict.OUT_OF_TIME if out_of_time else verdict.NO_OUTCOME)
     decided = ledger.record_verdict(verdict.judge(plan, run.options, jobs))
     return _hand_over(context, ledger, run, decided)
@@ -141,7 +144,19 @@ def _upcoming(
     fruitless = last.fruitless + 1 if last and (last.todo, last.begun) == (todo, begun) else 0
     if fruitless == MOST_FRUITLESS_ROUNDS:
         return None
-    return Round(run=run, plan=plan.for_lanes(), todo=todo, begun=begun, tallies=ended, fruitless=fruitless)
+    unsuccessful: dict[str, dict[int, JobStatus]] = defaultdict(dict)
+    for job in jobs:
+        if job.status not in ("succeeded", *UNFINISHED):
+            unsuccessful[job.subsystem][job.shard] = job.status
+    return Round(
+        run=run,
+        plan=plan.for_lanes(),
+        todo=todo,
+        begun=begun,
+        unsuccessful=unsuccessful,
+        tallies=ended,
+        fruitless=fruitless,
+    )
 
 
 def _close(ledger: Ledger, jobs: Sequence[JobReport]) -> None:
@@ -149,20 +164,18 @@ def _close(ledger: Ledger, jobs: Sequence[JobReport]) -> None:
     list(in_parallel(lambda name: ledger.close(name, by_subsystem[name]), by_subsystem))
 
 
-def _open(context: Context, ledger: Ledger, plan: Plan, number: int, record: Round) -> ToCall:
-    dispatch = Dispatch(record)
-    board, first_lanes = lanes.lay_out(dispatch, number)
-    for source in board.gathered:
+def _open(ledger: Ledger, plan: Plan, number: int, record: Round) -> ToCall:
+    board = Board(record, ledger.list_of)
+    for source in board.first_sources:
         ledger.record_previous(plan, source)
-    if first_lanes[0].lane.seat:
-        context.board_table(record.run, number).create(board)
+    first_lanes = lanes.lay_out(record, number, board)
     return ToCall(
         round=number,
         jobs=sum(map(len, record.todo.values())),
         lanes_key=ledger.record_lanes(
             number, (state.model_dump(mode="json", exclude_defaults=True) for state in first_lanes)
         ),
-        max_concurrency=dispatch.places,
+        max_concurrency=record.run.options.max_concurrency,
     )
 
 

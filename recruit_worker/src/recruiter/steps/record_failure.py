@@ -61,7 +61,8 @@ def record_failure(context: Context, event: Event) -> ToBackOff | ToOutwait | Ag
     outcome = work.conclude(news)
     if outcome.status != "retry":
         return Again(
-            lane=lane, last_job=f"{ticket.job} {outcome.status}" + (f" ({outcome.error})" if outcome.error else "")
+            lane=lane.after(outcome),
+            last_job=f"{ticket.job} {outcome.status}" + (f" ({outcome.error})" if outcome.error else ""),
         )
     retry = Ticket.of(work.subsystem, ticket.shard, NextAttempt(claim=ticket.claim + 1, attempt=ticket.attempt + 1))
     seconds = attempts.back_off_seconds(work.run, ticket.attempt, now, random.Random())

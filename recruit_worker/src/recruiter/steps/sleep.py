@@ -20,10 +20,8 @@ class Asleep(Model):
 
 def sleep(context: Context, event: Event) -> Asleep:
     lane, scheduler = event.lane, context.scheduler(event.lane.run_id, event.lane.round)
-    assert lane.seat
-    sleeper = scheduler.table.add_sleeper(f"{lane.number} {lane.seat.turn}", event.token)
-    if scheduler.dispatch.to_wake(
-        scheduler.table.read()
-    ):  # Whoever moved last may have looked for tokens before ours was there.
-        context.rouse(scheduler.table, sleeper)
+    sleeper = scheduler.log.add_sleeper(f"{lane.number} {lane.turn}", event.token)
+    # Whoever moved last may have looked for tokens before ours was there.
+    if lane.turn is None or scheduler.replay.catch_up().to_wake():
+        context.rouse(scheduler.log, sleeper)
     return Asleep()

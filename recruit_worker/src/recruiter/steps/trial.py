@@ -14,7 +14,7 @@ def plan_trial(context: Context, ledger: Ledger, run: Run, roster: Roster) -> Pl
         return ledger.record_plan(trial.make_plan(run, subsystem, None))
     if not run.options.from_run:
         raise trial.no_results(subsystem, "recruit.from_run names no run that has them")
-    names, jobs = borrow(Ledger(context.store, run.options.from_run), subsystem)
+    subsystem, names, jobs = borrow(context.store, run.options.from_run, run, subsystem)
     try:
         check_results(context.store, jobs)
     except Expired as expired:

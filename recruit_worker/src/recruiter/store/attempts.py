@@ -23,7 +23,7 @@ def after_failure(
         return failed.changed(error=_cut_short(failed.error))
     if can_retry:
         return failed.changed(status="retry")
-    if subsystem.settings.on_failure == "discard" and subsystem.name not in run.options.expect:
+    if subsystem.discards(run.options):
         return failed.changed(status="discarded")
     return failed
 
@@ -76,7 +76,7 @@ def sum_up(subsystem: PlannedSubsystem, shard: int, claims: Claims, repeats: str
         started_at=history[0].started_at if history else None,
         ended_at=None if status == "pending" else ended_at,
         repeats=repeats if history or status == "pending" else None,
-        **_fields(result) if result else {},
+        **result_fields(result) if result else {},
     )
 
 
@@ -113,10 +113,10 @@ def _with_few_tracebacks(jobs: Iterable[JobReport]) -> Iterator[JobReport]:
 def succeed(job: JobReport, result: StoredResult, ended_at: datetime) -> JobReport:
     """For a success that is found after its run has ended."""
     history = [attempt.changed(ended_at=attempt.ended_at or ended_at) for attempt in job.history]
-    return job.changed(status="succeeded", error=None, ended_at=ended_at, history=history, **_fields(result))
+    return job.changed(status="succeeded", error=None, ended_at=ended_at, history=history, **result_fields(result))
 
 
-def _fields(result: StoredResult) -> dict[str, object]:
+def result_fields(result: StoredResult) -> dict[str, object]:
     return {
         "result": result.value,
         "result_inlined": result.inlined,

@@ -126,6 +126,11 @@ class Store:
         """An object that must exist. For 15 minutes after a bucket is made, S3 may answer 404 for one that does."""
         return retried(lambda: self._get(key, version), on={"NoSuchKey", "NoSuchVersion"})
 
+    def pieces(self, key: str) -> Iterator[bytes]:
+        """Of an object of any size."""
+        body = self.s3.get_object(Bucket=self.bucket, Key=key)["Body"]
+        return iter(partial(body.read, 2**20), b"")
+
     def read(self, key: str, model: type[M]) -> M:
         return model.model_validate_json(self.get(key))
 

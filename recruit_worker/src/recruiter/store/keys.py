@@ -122,6 +122,13 @@ class RunKeys:
         return f"{self.records}rounds/{number}/{name}.json"
 
     @property
+    def lists(self) -> str:
+        return f"{self.records}lists/"
+
+    def list_of(self, subsystem: str) -> str:
+        return f"{self.lists}{subsystem}.json"
+
+    @property
     def closings(self) -> str:
         return f"{self.records}subsystems/"
 
@@ -145,7 +152,7 @@ class RunKeys:
     def previous(self, source: int) -> str:
         return f"{self.records}previous/{source}.json"
 
-    def previous_results(self, source: int, account: str | None) -> str:
+    def previous_results(self, source: int | str, account: str | None) -> str:
         """Another account's begins with its id, since a `*` before that in the bucket's policy could match anything."""
         return f"previous/{account}/{self.run_id}/{source}.json" if account else f"{self.results}previous-{source}.json"
 

@@ -93,7 +93,21 @@ class Ledger:
     def plan(self, *, likely: bool = True) -> Plan | None:
         """Where it is not `likely`, the caller goes on to write one, and so cannot be misled by a wrong 404."""
         stored = (self._store.find if likely else self._store.peek)(self._keys.record("plan"), version1.AnyPlan)
-        return stored.current(self._store, self._keys) if stored else None
+        return self.with_lists(stored.current(self._store, self._keys)) if stored else None
+
+    def with_lists(self, plan: Plan) -> Plan:
+        """As far as its lists are known."""
+        awaited = {self._keys.list_of(s.name): s.name for s in plan.subsystems if s.awaits_list == s.name}
+        for entry in self._store.listing(self._keys.lists) if awaited else ():
+            if entry.key in awaited:
+                plan = plan.with_list(self.list_of(awaited[entry.key]))
+        return plan
+
+    def list_of(self, subsystem: str) -> Plan:
+        return self._store.read(self._keys.list_of(subsystem), Plan)
+
+    def record_list(self, subsystem: str, part: Plan) -> Plan:
+        return self._store.write_once(self._keys.list_of(subsystem), part)
 
     def record_plan(self, plan: Plan) -> Plan:
         return self._store.write_once(self._keys.record("plan"), version1.AnyPlan(plan)).current(
@@ -134,14 +148,12 @@ class Ledger:
     def previous(self, source: int) -> Previous:
         return self._store.read(self._keys.previous(source), Previous)
 
-    def record_previous(self, plan: Plan, source: int, borrowed: list[JobReport] | None = None) -> None:
+    def record_previous(self, plan: Plan, source: int, known: list[JobReport] | None = None) -> None:
         if self._store.peek(self._keys.previous(source), Previous):
             return
         names = set(plan.sources[source])
-        found = self.jobs(plan, [s for s in plan.subsystems if s.name in names]) if borrowed is None else borrowed
-        superseded = {(job.subsystem, job.shard): job for job in plan.superseded}
-        found = [job if job.result_uri else superseded.get((job.subsystem, job.shard), job) for job in found]
-        jobs = results.by_subsystem(names, found)
+        found = self.jobs(plan, [s for s in plan.subsystems if s.name in names]) if known is None else known
+        jobs = results.by_subsystem(names, plan.with_last_successes(found))
         key = self._keys.previous_results(source, next(s.account for s in plan.subsystems if s.previous == source))
         gathered = results.gather(self._store, jobs, limits.PREVIOUS_BYTES)
         if gathered is None:
@@ -149,6 +161,21 @@ class Ledger:
         else:
             self._store.put_once(key, limits.encode(dict(gathered)))
         self._store.write_once(self._keys.previous(source), Previous(results=gathered, uri=self._store.uri(key)))
+
+    def record_own_previous(
+        self, subsystem: PlannedSubsystem, shard: int, by_key: results.JobsBySubsystem, shared: Previous | None
+    ) -> Previous:
+        """Of one job of a `ForEach`: the results that have its key, and those that its whole subsystem is handed."""
+        key = self._keys.previous_results(f"{subsystem.name}.{shard}", subsystem.account)
+        body = b"".join(results.stream(self._store, by_key))
+        if shared and shared.results is None:
+            pieces = self._store.pieces(self._store.key(shared.uri))
+            self._store.upload(key, itertools.chain([results.joined(body, next(pieces))], pieces))
+            return Previous(results=None, uri=self._store.uri(key))
+        if shared and shared.results:
+            body = results.joined(body, limits.encode(dict(shared.results)))
+        self._store.put_once(key, body)
+        return Previous(results=results.if_small(body, limits.PREVIOUS_BYTES), uri=self._store.uri(key))
 
     # Jobs
 
@@ -174,6 +201,7 @@ class Ledger:
         return self._store.uri(self._keys.result(subsystem, shard))
 
     def list_claims(self, subsystems: Sequence[PlannedSubsystem]) -> ClaimListing:
+        subsystems = [s for s in subsystems if not s.awaits_list]  # Any claims are of a list that came a moment ago.
         names, alone = {s.name for s in subsystems}, len(subsystems) == 1
         prefixes = {self._keys.attempts(s.stage, s.name) if alone else self._keys.attempts(s.stage) for s in subsystems}
         listed: ClaimListing = defaultdict(dict)
@@ -205,7 +233,7 @@ class Ledger:
     def closed(self, subsystems: Iterable[PlannedSubsystem]) -> dict[str, list[JobReport]]:
         """The jobs of those that have been closed."""
         there = {entry.key for entry in self._store.listing(self._keys.closings)}
-        names = [subsystem.name for subsystem in subsystems if self._keys.closing(subsystem.name) in there]
+        names = [s.name for s in subsystems if self._keys.closing(s.name) in there and not s.awaits_list]
         read = in_parallel(lambda name: self._store.read(self._keys.closing(name), Jobs).jobs, names)
         return dict(zip(names, read, strict=True))
 

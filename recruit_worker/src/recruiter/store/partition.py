@@ -42,6 +42,10 @@ class Partition:
     def remove_sleeper(self, name: str) -> None:
         self.dynamodb.delete_item(TableName=self.table, Key=self._key(name))
 
+    @property
+    def _expiry(self) -> Any:
+        return {"N": f"{(self.since + KEPT).timestamp():.0f}"}
+
     def _key(self, entry: str) -> dict[str, Any]:
         return {"board": {"S": self.name}, "entry": {"S": entry}}
 
@@ -50,7 +54,7 @@ class Partition:
 
     def _put(self, entry: str, item: Item, **condition: Any) -> bool:
         """False if the condition did not hold."""
-        whole = {**self._key(entry), **item, "expires": {"N": f"{(self.since + KEPT).timestamp():.0f}"}}
+        whole = {**self._key(entry), **item, "expires": self._expiry}
         try:
             self.dynamodb.put_item(TableName=self.table, Item=whole, **condition)
         except ClientError as error:

@@ -1,7 +1,7 @@
 """What a run stores, besides the public records in `contract`. Every later release must read all of these."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
@@ -166,6 +166,10 @@ class Run(Record):
         """Differs between any two runs, even of different recruiters."""
         return hashlib.sha256(f"{self.execution_arn} {self.started_at.timestamp()}".encode()).hexdigest()[:16]
 
+    def fingerprint_for(self, purpose: str) -> str:
+        """For the ids of jobs that are planned after its own plan."""
+        return self.changed(execution_arn=f"{self.execution_arn}/{purpose}").fingerprint
+
     @property
     def times_out_at(self) -> datetime | None:
         seconds = self.options.timeout_seconds
@@ -199,6 +203,10 @@ class Subscribed(Record):
     """Who was in the last standing run. Unlike a run's records, it is written again and again."""
 
     names: list[str]
+
+
+JobKey = str | int
+"""A job's key or, if its subsystem's shards have none, its index."""
 
 
 class Identity(Model):
@@ -235,6 +243,8 @@ class PlannedSubsystem(Model):
     """Its own or the highest of its needs', whichever is higher."""
     needs: list[str] | None = None
     """Less the optional ones that are not there. If None, it waits for every lower stage."""
+    awaits_list: str | None = omitted()
+    """The subsystem whose list its keys have yet to be taken from. That is itself, or one that it follows."""
     previous: int | None = None
     """Its place in `Plan.sources`."""
     account: str | None = None
@@ -258,6 +268,22 @@ class PlannedSubsystem(Model):
             return self.indexes
         given = self.settings.shards
         return range(given if isinstance(given, int) else len(given))
+
+    @property
+    def follows(self) -> list[str]:
+        """Those of its needs that each job waits for by its key."""
+        return [name for name in self.settings.followed if name in (self.needs or ())]
+
+    @property
+    def whole_needs(self) -> list[str]:
+        followed = self.settings.followed
+        return [name for name in self.needs or () if name not in followed]
+
+    def discards(self, options: Options) -> bool:
+        return self.settings.on_failure == "discard" and self.name not in options.expect
+
+    def job_key(self, index: int) -> JobKey:
+        return self.key(index) or index
 
     def key(self, index: int) -> str | None:
         if isinstance(given := self.settings.shards, int):
@@ -352,6 +378,25 @@ class Plan(Model):
     removed: list[str] = []
     not_taken: list[str] = []
     made_stale: list[str] = []
+    lost: dict[str, list[JobKey]] = {}
+    """The results that a list removed, which was too late to mark what they made stale."""
+
+    def with_list(self, part: "Plan") -> "Plan":
+        """`part` plans some of the subsystems anew, now that their keys are known."""
+        anew = {subsystem.name: subsystem for subsystem in part.subsystems}
+        return self.changed(
+            subsystems=[anew.get(subsystem.name, subsystem) for subsystem in self.subsystems],
+            settled=[*(job for job in self.settled if job.subsystem not in anew), *part.settled],
+            superseded=[*(job for job in self.superseded if job.subsystem not in anew), *part.superseded],
+            kept=[*self.kept, *part.kept],
+            removed=[*self.removed, *part.removed],
+            lost=self.lost | part.lost,
+        )
+
+    def with_last_successes(self, jobs: Iterable[JobReport]) -> list[JobReport]:
+        """A job whose redo has no result is replaced by the success that still stands."""
+        superseded = {(job.subsystem, job.shard): job for job in self.superseded}
+        return [job if job.result_uri else superseded.get((job.subsystem, job.shard), job) for job in jobs]
 
     def for_lanes(self) -> "Plan":
         """Without the lists of jobs that only chores need."""
@@ -367,6 +412,8 @@ class Tally(NamedTuple):
     skipped: int = 0
     inexcusable: int = 0
     """Of the failed, those that no `tolerate` covers."""
+    held_back: int = 0
+    """Skipped for what they wait for. They are not among the `skipped`, which were left out."""
 
 
 class NextAttempt(Model):
@@ -388,6 +435,8 @@ class Round(Record):
     """Each subsystem's shards to run."""
     begun: dict[str, NextAttempt] = {}
     """By job id, those of them that have been claimed before."""
+    unsuccessful: dict[str, dict[int, Extensible[JobStatus]]] = {}
+    """By subsystem and shard, the jobs that have ended without success."""
     tallies: dict[str, Tally] = {}
     """Of the subsystems that have ended."""
     fruitless: int = 0

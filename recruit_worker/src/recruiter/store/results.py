@@ -62,16 +62,19 @@ def inline(store: Store, jobs: Sequence[JobReport]) -> list[JobReport]:
     return [revise(job) for job in jobs]
 
 
+def bodies(store: Store, jobs: Sequence[JobReport]) -> Iterator[bytes]:
+    in_memory = all(job.result_inlined or not job.result_uri for job in jobs)
+    return (map if in_memory else in_parallel)(lambda job: _body(store, job), jobs)
+
+
 def stream(store: Store, jobs: JobsBySubsystem) -> Iterator[bytes]:
     """`{subsystem: [each shard's result]}` in pieces, since it can be gigabytes. A job with no result gives null."""
-    every = [job for own in jobs.values() for job in own]
-    in_memory = all(job.result_inlined or not job.result_uri for job in every)
-    bodies = (map if in_memory else in_parallel)(lambda job: _body(store, job), every)
+    every = bodies(store, [job for own in jobs.values() for job in own])
     yield b"{"
     for place, (subsystem, own) in enumerate(jobs.items()):
         yield b"," * (place > 0) + limits.encode(subsystem) + b":["
         for shard in range(len(own)):
-            yield b"," * (shard > 0) + next(bodies)
+            yield b"," * (shard > 0) + next(every)
         yield b"]"
     yield b"}"
 
@@ -79,13 +82,22 @@ def stream(store: Store, jobs: JobsBySubsystem) -> Iterator[bytes]:
 def gather(store: Store, jobs: JobsBySubsystem, most_bytes: int) -> Results | None:
     """What `stream` gives, if it fits."""
     least = sum(job.result_bytes for own in jobs.values() for job in own)
-    if least > most_bytes or len(body := b"".join(stream(store, jobs))) > most_bytes:
+    return None if least > most_bytes else if_small(b"".join(stream(store, jobs)), most_bytes)
+
+
+def if_small(body: bytes, most_bytes: int) -> Results | None:
+    if len(body) > most_bytes:
         return None
     try:
         gathered = _RESULTS.validate_json(body)
     except ValidationError:
         return None
     return None if any(map(limits.too_deep, gathered.values())) else gathered
+
+
+def joined(first: bytes, second: bytes) -> bytes:
+    """Two JSON objects as one. Neither may be empty, and the second may be only a beginning."""
+    return first.removesuffix(b"}") + b"," + second.removeprefix(b"{")
 
 
 def _body(store: Store, job: JobReport) -> bytes:

@@ -1,0 +1,192 @@
+"""A round's jobs: which are ready, which wait, and which chores must be done first. It knows nothing of lanes."""
+
+import bisect
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from recruiter.contract import JobStatus
+from recruiter.planning.chains import fate
+from recruiter.planning.graph import Waiters
+from recruiter.planning.readiness import readiness
+from recruiter.store.records import JobKey, Plan, PlannedSubsystem, Round, Tally
+
+
+class Chore(NamedTuple):
+    """To fix how a subsystem ended, to gather a `previous`, or to read a subsystem's list."""
+
+    kind: Literal["close", "gather", "list"]
+    number: int
+    """Its index in the plan's subsystems or, to gather, in its sources."""
+
+
+@dataclass(eq=False)
+class Queue:
+    """One subsystem's jobs."""
+
+    index: int
+    subsystem: PlannedSubsystem
+    depth: int
+    """How many jobs come before each of these in its key's chain."""
+    waiting: dict[JobKey, int]
+    """The shard of each job that is not ready."""
+    statuses: dict[JobKey, JobStatus]
+    flawless: bool
+    unended: int
+    ready: deque[int] = field(default_factory=deque)
+    running: int = 0
+    state: Literal["waiting", "listing", "gathering", "open", "blocked"] = "waiting"
+
+    @property
+    def left(self) -> int:
+        """How many are yet to be taken."""
+        return 0 if self.state == "blocked" else len(self.waiting) + len(self.ready)
+
+
+class Backlog:
+    def __init__(self, record: Round) -> None:
+        self._plan, self._options, self._tallies = record.plan, record.run.options, dict(record.tallies)
+        self.waiters = Waiters(record.plan.subsystems)
+        self.queues: dict[str, Queue] = {}
+        self.offering: list[Queue] = []
+        """Those that have jobs to take, the furthest along their chains first."""
+        self.chores: deque[Chore] = deque()
+        self.left = 0
+        """How many jobs are yet to be taken."""
+        self.unexhausted = 0
+        """As bits, the subsystems that have any of those."""
+        self._followers: dict[str, list[str]] = defaultdict(list)
+        self._listing = [subsystem.name for subsystem in record.plan.subsystems if subsystem.awaits_list]
+        self._gathered: dict[int, bool] = {}
+        for index, subsystem in enumerate(record.plan.subsystems):
+            self._add(
+                index, subsystem, record.todo.get(subsystem.name, []), record.unsuccessful.get(subsystem.name, {})
+            )
+            for name in subsystem.follows:
+                self._followers[name].append(subsystem.name)
+        self._survey()
+
+    def at(self, index: int) -> Queue:
+        return self.queues[self._plan.subsystems[index].name]
+
+    @property
+    def awaits_lists(self) -> bool:
+        """Whether there may be more jobs than `left` says."""
+        return any(self.queues[name].left and self.queues[name].subsystem.awaits_list for name in self._listing)
+
+    def take(self, queue: Queue) -> int:
+        shard = queue.ready.popleft()
+        queue.running += 1
+        if not queue.ready:
+            self.offering.remove(queue)
+        self._count(queue, -1)
+        return shard
+
+    def end(self, queue: Queue, shard: int, status: JobStatus | None) -> None:
+        """Without a status, the job is left to the next round."""
+        queue.running -= 1
+        if status:
+            self._note_ending(queue, queue.subsystem.job_key(shard), status)
+
+    def close(self, index: int, tally: Tally | None) -> None:
+        """Without a tally, it has a job for the next round."""
+        if tally:
+            self._tallies[self._plan.subsystems[index].name] = tally
+            self._survey()
+
+    def gather(self, source: int) -> None:
+        self._gathered[source] = True
+        self._survey()
+
+    def take_list(self, part: Plan) -> None:
+        self._plan = self._plan.with_list(part.for_lanes())
+        settled: dict[str, dict[int, JobStatus]] = defaultdict(dict)
+        for job in part.settled:
+            settled[job.subsystem][job.shard] = job.status
+        for subsystem in part.subsystems:
+            old, own = self.queues[subsystem.name], settled[subsystem.name]
+            self._block(old)
+            self._add(old.index, subsystem, [shard for shard in subsystem.shards if shard not in own], own)
+        for queue in (self.queues[subsystem.name] for subsystem in part.subsystems):
+            if queue.subsystem.shards and not queue.unended:
+                self._note_all_ended(queue)
+        self._survey()
+
+    def _add(
+        self, index: int, subsystem: PlannedSubsystem, todo: Iterable[int], ended: Mapping[int, JobStatus]
+    ) -> None:
+        waiting = {subsystem.job_key(shard): shard for shard in todo}
+        statuses = {subsystem.job_key(shard): ended.get(shard, "succeeded") for shard in subsystem.shards}
+        flawless = set(statuses.values()) <= {"succeeded"}
+        statuses.update(dict.fromkeys(waiting, "pending"))
+        depth = max((self.queues[name].depth + 1 for name in subsystem.follows if name in self.queues), default=0)
+        self.queues[subsystem.name] = queue = Queue(index, subsystem, depth, waiting, statuses, flawless, len(waiting))
+        self._count(queue, len(waiting))
+
+    def _survey(self) -> None:
+        """Act on whatever has become of the subsystems that were waiting."""
+        found = readiness(self._plan, self._options, self._tallies)
+        for name, queue in self.queues.items():
+            if queue.state not in ("waiting", "gathering") or not queue.waiting:
+                continue
+            if found[name].state == "blocked":
+                self._block(queue)
+            elif found[name].state == "ready":
+                self._prepare(queue)
+
+    def _prepare(self, queue: Queue) -> None:
+        source = queue.subsystem.previous
+        if queue.subsystem.awaits_list:
+            queue.state = "listing"
+            self.chores.append(Chore("list", queue.index))
+        elif source is not None and not self._gathered.get(source):
+            queue.state = "gathering"
+            if source not in self._gathered:
+                self._gathered[source] = False
+                self.chores.append(Chore("gather", source))
+        else:
+            queue.state = "open"
+            for key in list(queue.waiting):
+                self._consider(queue, key)
+
+    def _consider(self, queue: Queue, key: JobKey) -> None:
+        before = (self.queues[name] for name in queue.subsystem.follows)
+        statuses = {each.subsystem.name: each.statuses[key] for each in before if key in each.statuses}
+        state = fate(queue.subsystem, self._options, statuses).state
+        if state == "ready":
+            if not queue.ready:
+                bisect.insort(self.offering, queue, key=lambda each: (-each.depth, each.index))
+            queue.ready.append(queue.waiting.pop(key))
+        elif state != "waiting":
+            del queue.waiting[key]
+            self._count(queue, -1)
+            self._note_ending(queue, key, state)
+
+    def _note_ending(self, queue: Queue, key: JobKey, status: JobStatus) -> None:
+        queue.statuses[key] = status
+        queue.flawless = queue.flawless and status == "succeeded"
+        queue.unended -= 1
+        for follower in (self.queues[name] for name in self._followers[queue.subsystem.name]):
+            if follower.state == "open" and key in follower.waiting:
+                self._consider(follower, key)
+        if not queue.unended:
+            self._note_all_ended(queue)
+
+    def _note_all_ended(self, queue: Queue) -> None:
+        """A success is final. A failure may yet be overturned by a late result, unless its subsystem is closed."""
+        if not self.waiters.of(queue.subsystem.name) & self.unexhausted:
+            return
+        if queue.flawless:
+            self.close(queue.index, Tally(succeeded=len(queue.statuses)))
+        else:
+            self.chores.append(Chore("close", queue.index))
+
+    def _block(self, queue: Queue) -> None:
+        left, queue.state = queue.left, "blocked"
+        self._count(queue, -left)
+
+    def _count(self, queue: Queue, more: int) -> None:
+        self.left += more
+        bit = 1 << queue.index
+        self.unexhausted = self.unexhausted | bit if queue.left else self.unexhausted & ~bit

@@ -1,0 +1,185 @@
+"""Which lane does what. A lane is a child of the Map, which runs one job after another.
+
+`Board.step` makes every decision, and depends on nothing but the round and the moves so far. So all who replay the
+same moves agree. The board only keeps lanes out of each other's way: a job runs at most once by its claim in the
+bucket, and whatever the board loses is found there by the next round.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from recruiter.contract import JobStatus
+from recruiter.planning.chains import with_sources
+from recruiter.planning.graph import Waiters
+from recruiter.scheduling.backlog import Backlog, Chore, Queue
+from recruiter.store.records import Plan, Round, Tally
+
+
+class Job(NamedTuple):
+    subsystem_index: int
+    shard: int
+
+
+Work = Job | Chore | Literal["idle", "away"]
+
+
+class LaneState(NamedTuple):
+    """A lane ends each turn with a job, idle or away, after any number of chores."""
+
+    turn: int
+    work: Work
+
+
+class Move(NamedTuple):
+    """A lane is free, since it begins a turn or has done a chore in it. A move that comes twice counts once."""
+
+    lane: int
+    turn: int
+    status: JobStatus | None = None
+    """How the job of its last turn ended."""
+    history_full: bool = False
+    chore: Chore | None = None
+    tally: Tally | None = None
+    """What it found, if that chore was to close a subsystem."""
+
+
+Event = Move | Literal["halt"]
+SPARE = LaneState(0, "away")
+
+
+class Board:
+    def __init__(self, record: Round, list_of: Callable[[str], Plan]) -> None:
+        """As the Map starts, each lane with its first job if there is one. `list_of` reads what a chore recorded."""
+        self._plan, self._list_of, self._places = record.plan, list_of, record.run.options.max_concurrency
+        self._backlog = backlog = Backlog(record)
+        self._related = {name: self._related_to(queue) for name, queue in backlog.queues.items()}
+        self._running = self._at_chores = 0
+        self._halted = False
+        self.lanes: dict[int, LaneState] = {}
+        self.idle: set[int] = set()
+        self.first_sources = [chore.number for chore in backlog.chores if chore.kind == "gather"]
+        """Whoever starts the Map must have gathered these."""
+        for source in self.first_sources:
+            backlog.chores.remove(Chore("gather", source))
+            backlog.gather(source)
+        width = self._width()
+        while queue := self._best_offer():
+            self._seat(len(self.lanes), LaneState(0, self._take(queue)))
+        while backlog.left and len(self.lanes) < width:
+            self._seat(len(self.lanes), LaneState(0, "idle"))
+
+    def step(self, event: Event) -> None:
+        if event == "halt":
+            self._halted = True
+            return
+        turn, work = self.lanes.get(event.lane, SPARE)
+        if (event.turn, event.chore) != ((turn, work) if isinstance(work, Chore) else (turn + 1, None)):
+            return
+        self._finish(work, event)
+        self._seat(event.lane, LaneState(event.turn, self._next_work(event)))
+
+    @property
+    def left(self) -> int:
+        """How many jobs may yet be taken."""
+        backlog = self._backlog
+        if self._halted or not (self._running or self._at_chores or backlog.chores or backlog.offering):
+            return 0
+        return backlog.left
+
+    def to_wake(self) -> int:
+        """How many idle lanes have something to do, if only to end."""
+        if not (self.idle and self.left):
+            return len(self.idle)
+        jobs = sum(min(len(queue.ready), max(self._room(queue), 0)) for queue in self._backlog.offering)
+        return min(len(self.idle), len(self._backlog.chores) + min(jobs, self._places - self._running))
+
+    def rank(self, lane: int) -> int:
+        """How many idle lanes come before it."""
+        return sum(other < lane for other in self.idle)
+
+    def _finish(self, work: Work, move: Move) -> None:
+        backlog = self._backlog
+        if isinstance(work, Job):
+            self._running -= 1
+            backlog.end(backlog.at(work.subsystem_index), work.shard, move.status)
+        elif isinstance(work, Chore):
+            if work.kind == "list":
+                backlog.take_list(self._list_of(self._plan.subsystems[work.number].name))
+            elif work.kind == "gather":
+                backlog.gather(work.number)
+            else:
+                backlog.close(work.number, move.tally)
+            self._at_chores -= 1
+
+    def _next_work(self, move: Move) -> Work:
+        if move.history_full or not self.left:
+            return "away"
+        if self._backlog.chores:  # Others wait for them.
+            self._at_chores += 1
+            return self._backlog.chores.popleft()
+        if queue := self._best_offer():
+            return self._take(queue)
+        spare = move.lane not in self.idle and len(self.idle) >= self.left and not self._backlog.awaits_lists
+        return "away" if spare else "idle"  # Sleepers stay, so enough of them always do.
+
+    def _best_offer(self) -> Queue | None:
+        """A chain that has begun goes before a new one. Then the subsystem that has the fewest lanes."""
+        best = None
+        for queue in self._backlog.offering if self._running < self._places else ():
+            if best and (queue.depth < best.depth or not best.running):
+                break
+            if self._room(queue) > 0 and (not best or queue.running < best.running):
+                best = queue
+        return best
+
+    def _room(self, queue: Queue) -> int:
+        """One place is kept from it while others may need one, so that it cannot stall them by being stuck."""
+        rivals = self._backlog.unexhausted & ~self._related[queue.subsystem.name]
+        share = self._places - 1 if rivals and self._places > 1 else self._places
+        return min(share, queue.subsystem.settings.max_concurrency or share) - queue.running
+
+    def _take(self, queue: Queue) -> Job:
+        self._running += 1
+        return Job(queue.index, self._backlog.take(queue))
+
+    def _seat(self, lane: int, state: LaneState) -> None:
+        self.lanes[lane] = state
+        self.idle.discard(lane)
+        if state.work == "idle":
+            self.idle.add(lane)
+
+    def _related_to(self, queue: Queue) -> int:
+        """As bits: itself, what it follows, and what waits for it."""
+        waiters, own = self._backlog.waiters, queue.subsystem
+        chain = with_sources(self._plan, own) if own.follows else [own]
+        return waiters.of(own.name) | waiters.bits(subsystem.name for subsystem in chain)
+
+    def _width(self) -> int:
+        """The most jobs that could run at once, or a few more: subsystems that wait for each other share lanes."""
+        wholly = Waiters(self._plan.subsystems, by_key=False)
+        chains: dict[str, int] = {}  # the last subsystem of each, and its lanes
+        for name, queue in self._backlog.queues.items():
+            jobs = self._places if queue.subsystem.awaits_list and queue.left else queue.left
+            if not (lanes := min(jobs, queue.subsystem.settings.max_concurrency or self._places)):
+                continue
+            source = self._backlog.queues.get(queue.subsystem.settings.source or "")
+            if source and source.subsystem.name in chains.keys() & queue.subsystem.follows and _feeds(source, queue):
+                shared = chains.pop(source.subsystem.name)
+                chains[name] = max(shared, min(shared + lanes, jobs))
+            else:
+                before = [last for last in chains if wholly.of(last) >> queue.index & 1]
+                chains[name] = max(lanes, chains.pop(max(before, key=chains.__getitem__)) if before else 0)
+            if sum(chains.values()) >= self._places:
+                return self._places
+        return sum(chains.values())
+
+
+def _feeds(source: Queue, follower: Queue) -> bool:
+    """Whether each of its jobs is followed by one of the other's, which cannot then run beside it."""
+    return all(key in follower.waiting for key, status in source.statuses.items() if status == "pending")
+
+
+def nap_seconds(naps: int, rank: int) -> int:
+    """A timeout only repairs a lost signal or notices dead lanes, so a few sleepers keep watch for the others."""
+    seconds: int = 20 * 4 ** min(naps, 9) * max(1, rank - 3) ** 3
+    return min(seconds, 3 * 3600 if rank else 1800)
