@@ -52,6 +52,13 @@ def test_a_partial_date_runs_what_it_lacks_and_merges_only_that_table(world):
     assert (world.state(), list(world.read(POINTER)["tables"])) == ("complete", ["b", "shared"])
 
 
+def test_the_aggregator_is_told_where_the_rows_of_a_changed_table_are_published(world):
+    official = world.night(TEAMS)
+    world.upgrade()
+    order = world.read(f"runs/{world.night(TEAMS, rerun=['c']).run_id}/succeeded.json")
+    assert order["published"] == {"shared": world.context.store.uri(f"tables/{official.run_id}/manifest.json")}
+
+
 @pytest.mark.parametrize("resumes", [0, 1, 2])
 @pytest.mark.parametrize("by", ["date", "the first run"])
 def test_a_failed_night_goes_on_from_its_last_resume(world, resumes, by):

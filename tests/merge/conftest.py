@@ -34,7 +34,7 @@ class World:
         self.s3 = s3
         self.jobs = []
         self.order = {}
-        """Its `merge` and `unchanged`."""
+        """Its `merge`, `unchanged` and `published`."""
         self._results = count()
         s3.create_bucket(Bucket="recruitment")
         s3.put_bucket_versioning(Bucket="recruitment", VersioningConfiguration={"Status": "Enabled"})
@@ -72,7 +72,7 @@ class World:
         return denied.clear
 
     def event(self, run_id="run-1", **fields):
-        key = f"runs/{run_id}/jobs.json"
+        key = f"runs/{run_id}/succeeded.json"
         order = {"version": 1, "jobs": self.jobs, **self.order}
         self.s3.put_object(Bucket="recruitment", Key=key, Body=json.dumps(order))
         return {

@@ -165,7 +165,7 @@ def test_the_merge_stops_itself_before_the_timeout(world):
     assert world.traces() == []
 
 
-@pytest.mark.parametrize("key", ["runs/run-1/jobs.json", "results/run-0/sales/0.json"])
+@pytest.mark.parametrize("key", ["runs/run-1/succeeded.json", "results/run-0/sales/0.json"])
 def test_a_record_that_a_new_bucket_does_not_show_yet_is_read_again(world, key):
     world.returned("sales", {"exports": [world.file("f.csv", "id\n1\n")]}, inlined=False)
     misses = [ClientError({"Error": {"Code": "NoSuchKey"}}, "GetObject")] * 2

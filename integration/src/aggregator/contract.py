@@ -49,6 +49,8 @@ class Order(Record):
     """If it is absent, every table is merged."""
     unchanged: dict[str, str] = {}
     """Each with the URI of the manifest that describes it."""
+    published: dict[str, str] = {}
+    """The tables that have changed since they were published, each with the URI of the manifest of that time."""
 
     def merges(self, table: str) -> bool:
         return self.merge is None or table in self.merge

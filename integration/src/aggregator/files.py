@@ -36,6 +36,10 @@ class File:
     def columns(self, reader: Reader) -> list[str]:
         return [*reader.columns, *self.constants]
 
+    @property
+    def borrowed(self) -> set[str]:
+        return set(self.stored.published.borrowed) if self.stored.published else set()
+
     def prefetched(self, s3: "S3Client") -> Self:
         return replace(self, stored=self.stored.prefetched(s3))
 
@@ -70,6 +74,9 @@ class File:
     def counted(self, reader: Reader, rows: int, empty_rows: int) -> SourceRows:
         """Its entry in the manifest."""
         job = self.source.job
+        header_line = (reader.header.line or None) if isinstance(reader, Delimited) else None
+        if published := self.stored.published:
+            empty_rows, header_line = published.empty_rows, published.header_line
         return SourceRows(
             subsystem=job.subsystem,
             shard=job.shard,
@@ -77,7 +84,7 @@ class File:
             uri=self.stored.uri,
             rows=rows,
             empty_rows=empty_rows,
-            header_line=(reader.header.line or None) if isinstance(reader, Delimited) else None,
+            header_line=header_line,
         )
 
 

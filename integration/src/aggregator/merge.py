@@ -5,6 +5,7 @@ A table's header needs every file's columns, so the copy is a second pass.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, groupby
 
 from aggregator.columns import ORIGIN, Columns
 from aggregator.contract import MergedTable, SourceRows
@@ -39,8 +40,16 @@ class Output:
             parquet_uris=[self.store.uri(self.parquet_key(table, part)) for part in range(parts)],
             rows=sum(source.rows for source in sources),
             columns=[ORIGIN, *columns],
-            sources=sources,
+            sources=list(_by_file(sources)),
         )
+
+
+def _by_file(sources: Iterable[SourceRows]) -> Iterator[SourceRows]:
+    """One for each file, however many pieces it was read in."""
+    for _, same in groupby(sources, key=lambda source: (source.subsystem, source.shard, source.uri)):
+        pieces = list(same)
+        rows, empty_rows = sum(piece.rows for piece in pieces), sum(piece.empty_rows for piece in pieces)
+        yield pieces[0].changed(rows=rows, empty_rows=empty_rows)
 
 
 def merge(output: Output, files: Sequence[File], deadline: Deadline, faults: Faults) -> dict[str, MergedTable]:
@@ -76,6 +85,8 @@ def fetched_ahead(store: Store, members: Iterable[Member]) -> Iterator[Member]:
 
 def copy_rows(store: Store, member: Member, writer: TableWriter, deadline: Deadline) -> SourceRows:
     (file, reader), tally = member, Tally()
-    batches = read_batches(store.s3, file, reader, deadline, tally)
-    rows = writer.append(file.source.job.subsystem, reader.columns, batches, file.constants)
+    borrowed = file.borrowed
+    own = [name not in borrowed for name in reader.columns]
+    batches = (list(compress(batch, own)) for batch in read_batches(store.s3, file, reader, deadline, tally))
+    rows = writer.append(file.source.job.subsystem, list(compress(reader.columns, own)), batches, file.constants)
     return file.counted(reader, rows, tally.empty_rows)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, TYPE_CHECKING, Annotated, Self
 
@@ -28,6 +28,16 @@ def split_uri(uri: str) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
+class PublishedRows:
+    """Marks a copy that holds a file's rows as they were published: as Parquet, with every column of their table."""
+
+    empty_rows: int
+    header_line: int | None
+    borrowed: list[str] = field(default_factory=list)
+    """The columns in which only other rows had values. They keep the table's order, but leave with those rows."""
+
+
+@dataclass(frozen=True)
 class S3Object:
     uri: str
     """Of the team's own object, as is the ETag."""
@@ -38,6 +48,7 @@ class S3Object:
     copy_uri: str = ""
     offset: int = 0
     """Small objects share a bundle."""
+    published: PublishedRows | None = None
 
     @property
     def starts_mid_file(self) -> bool:

@@ -151,7 +151,7 @@ def _sound_together(sources: list[Source], recruitment_bucket: str, faults: Faul
             raise source.refused("`uri` may not point into the recruitment bucket; use your own")
         if (first := listers[table, uri][subsystem]) is not source:
             raise _twice(source, first, "list each file once, and give each shard its own key")
-        for prefix in _prefixes_of(uri):
+        for prefix in prefixes_of(uri):
             if outer := listers.get((table, prefix), {}).get(subsystem):
                 raise _twice(source, outer, f"it lies under {excerpt(prefix)}, so list one or the other")
         if source.path != "exports":  # Such as an array of earlier results, handed on.
@@ -163,7 +163,7 @@ def _sound_together(sources: list[Source], recruitment_bucket: str, faults: Faul
     return list(filter(None, map(faults.or_none(checked), sources)))
 
 
-def _prefixes_of(uri: str) -> list[str]:
+def prefixes_of(uri: str) -> list[str]:
     return [uri[: index + 1] for index, char in enumerate(uri[:-1]) if char == "/"]
 
 

@@ -76,8 +76,18 @@ def columns_by_table(by_table: Mapping[str, list[Member]], faults: Faults) -> di
     for table, members in sorted(by_table.items()):
         widest, _ = max(members, key=lambda member: len(member[1].columns))
         with faults.noted(), widest.source.blamed():
-            columns[table] = Columns(name for file, reader in members for name in file.columns(reader)).names
+            columns[table] = _united(members)
     return columns
+
+
+def _united(members: list[Member]) -> list[str]:
+    """Without the columns that are only borrowed."""
+    union = Columns()
+    owned: set[int] = set()
+    for file, reader in members:
+        names, borrowed = file.columns(reader), file.borrowed
+        owned.update(place for name, place in zip(names, union.place(names), strict=True) if name not in borrowed)
+    return [union.names[place] for place in sorted(owned)]
 
 
 def _header_is_guessed(file: File, reader: Reader) -> bool:

@@ -7,4 +7,5 @@ They are under `exports/<the run that made the job's result>/`, and nothing ther
 <random>.json    Notes: which objects an export consists of and where their copies are, or that a copy was refused.
 
 A large file is noted first and copied afterwards, by its ETag, so that any later aggregation can finish the copying.
+Rows that are taken from a published table are stored as Parquet, and noted afterwards.
 """

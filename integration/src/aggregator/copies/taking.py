@@ -1,15 +1,16 @@
 """From exports to files: each export's copy, which is made now if there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from aggregator import limits
 from aggregator.contract import CopyId, Order
-from aggregator.copies import originals, timing
+from aggregator.copies import originals, published, timing
 from aggregator.copies.bundles import packing
 from aggregator.copies.records import Copy, Ledger, folder_of
+from aggregator.exports import Export
 from aggregator.faults import Faults
 from aggregator.files import File
 from aggregator.limits import AHEAD, Deadline
@@ -30,16 +31,24 @@ def take_copies(
 ) -> tuple[list[File], list[File]]:
     """Returns the files to merge, and the large files of any table that are still to be transferred."""
     ledger = Ledger(store, {folder_of(source.copy_id) for source in listed})
-    counted = (replace(source, mends=ledger.mends(source.copy_id)) for source in listed)
+    # An unchanged table's rows are safe where they are published.
+    unchanged = {name.lower() for name in order.unchanged}
+    changed = (source for source in listed if source.export.table.lower() not in unchanged)
+    counted = (replace(source, mends=ledger.mends(source.copy_id)) for source in changed)
     # A mend is taken only when it can be judged. A file that is still bad would otherwise use it up.
     sources = [source for source in counted if order.merges(source.export.table) or not source.mends]
-    unseen = [source for source in sources if source.copy_id not in ledger.copies]
-    copies = ledger.copies | _copy(store, unseen, ledger, order, deadline, faults)
+    copies = ledger.copies | published.copy(store, _lacking(sources, ledger.copies), order, deadline)
+    copies |= _copy(store, _lacking(sources, copies), ledger, order, deadline, faults)
 
     files = [file for source in sources for file in _files(source, copies.get(source.copy_id), faults)]
     to_merge = [file for file in files if order.merges(file.source.export.table)]
     limits.require(len(to_merge), limits.FILES, "files or more")
-    return to_merge, [file for file in files if not file.stored.is_small and file.stored.copy_uri not in ledger.uris]
+    large = (file for file in files if not (file.stored.is_small or file.stored.published))
+    return to_merge, [file for file in large if file.stored.copy_uri not in ledger.uris]
+
+
+def _lacking(sources: Sequence[Source], copies: Container[CopyId]) -> list[Source]:
+    return [source for source in sources if source.copy_id not in copies]
 
 
 def _copy(
@@ -97,7 +106,15 @@ def _find(s3: "S3Client", part: Source, deadline: Deadline) -> S3Object:
 def _files(source: Source, copy: Copy | None, faults: Faults) -> list[File]:
     files = []
     for stored in copy.objects if copy else ():
+        if stored.published:
+            files.append(File(_as_parquet(source, stored.uri), stored))
+            continue
         part = part_at(source, stored.uri)
         with faults.noted(), part.blamed():
             files.append(File(part, stored, folder_columns(part)))
     return files
+
+
+def _as_parquet(source: Source, uri: str) -> Source:
+    export = Export(uri=uri, table=source.export.table, format="parquet")
+    return replace(source, export=export, prefix=source.export.uri if source.export.is_prefix else None)

@@ -72,10 +72,6 @@ class Piece(Model):
     def member(self) -> Member:
         return self.span.of(self.file) if self.span else self.file, self.reader
 
-    @property
-    def continues(self) -> bool:
-        return bool(self.span and self.span.start > self.span.head)
-
 
 class CopySteps(Model):
     kind: Literal["copy"] = "copy"
@@ -129,8 +125,6 @@ class Written(Model):
     piece_bytes: int
     parquet: Pending
     sources: list[SourceRows]
-    continues: list[bool]
-    """For each source, whether it is more of the file before it."""
 
 
 class Joined(Model):

@@ -169,12 +169,4 @@ def _parts(outcomes: Iterable[Outcome | None]) -> dict[str, list[Written]]:
 
 
 def _sources(parts: Sequence[Written]) -> list[SourceRows]:
-    """One for each file, however many parts it was spread over."""
-    sources: list[SourceRows] = []
-    for part in parts:
-        for source, continues in zip(part.sources, part.continues, strict=True):
-            if continues:
-                above = sources.pop()
-                source = above.changed(rows=above.rows + source.rows, empty_rows=above.empty_rows + source.empty_rows)
-            sources.append(source)
-    return sources
+    return [source for part in parts for source in part.sources]

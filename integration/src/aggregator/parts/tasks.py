@@ -115,7 +115,6 @@ def _write_part(scratch: Scratch, task: WritePart, piece_key: str, deadline: Dea
             piece_bytes=csv.size,
             parquet=parquet.finish(),
             sources=sources,
-            continues=[piece.continues for piece in task.pieces],
         )
         csv.finish().complete(store)
     return Outcome(written=written, faults=faults)

@@ -115,11 +115,14 @@ class Ending:
 
     def _merge_order(self, *, copy_only: bool) -> MergeOrder:
         review, published = self.review, self.record.tables if self.record else {}
-        jobs = {job.result_uri: job for name in (*review.to_merge, *review.held) for job in review.jobs.get(name, ())}
+        changed = [*review.to_merge, *review.held]
+        jobs = {job.result_uri: job for name in changed for job in review.jobs.get(name, ())}
+        manifests = {name: table.manifest_uri for name, table in published.items() if table.manifest_uri}
         return MergeOrder(
             jobs=list(jobs.values()),
             merge=[] if copy_only else review.to_merge,
-            unchanged={name: str(published[name].manifest_uri) for name in review.unchanged},
+            unchanged={name: manifests[name] for name in review.unchanged},
+            published={name: manifests[name] for name in changed if name in manifests},
         )
 
     def settle(self, merged: Merged | None, held: Mapping[str, Failure], *, stopped: bool = False) -> DateRecord | None:

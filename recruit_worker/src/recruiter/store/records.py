@@ -412,6 +412,8 @@ class MergeOrder(Jobs):
     """The tables to merge, as they are to be spelt. `jobs` holds every job that exports one, in any letter case."""
     unchanged: dict[str, str]
     """The date's other whole tables, each with the URI of the manifest that describes it."""
+    published: dict[str, str] = {}
+    """The changed tables that were published before, each with the URI of that manifest. They hold finished rows."""
 
 
 class Verdict(Record):
