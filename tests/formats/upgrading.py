@@ -2,23 +2,23 @@
 
 import contextlib
 import json
+from collections import defaultdict
 
 from recruiter import handlers
 from recruiter.contract.exports import tables_of
 from recruiter.dates.queue import QueuedRun
-from recruiter.scheduling.dispatch import Board
+from tests.formats.earlier_board import EarlierBoard
 from tests.rules.estate import Estate
 
 
 class Upgrading(Estate):
     def __init__(self, release, tables=None, **others):
         super().__init__(tables, **others)
-        today, module, self._boards = self.context, release["recruiter.steps.context"], set()
+        today, module, boards = self.context, release["recruiter.steps.context"], defaultdict(EarlierBoard)
 
         class Earlier(module.Context):
             def board_table(_, run, round_number):
-                self._boards.add(table := today.board_table(run, round_number))
-                return table
+                return boards[run.run_id, round_number]
 
             def queue_table(_):
                 return self.queue
@@ -33,8 +33,6 @@ class Upgrading(Estate):
         if not self.upgraded:
             self.upgraded = True
             self.queue.runs = [QueuedRun.model_validate_json(run.model_dump_json()) for run in self.queue.runs]
-            for table in self._boards:
-                table.board = table.board and Board(**vars(table.board))
 
     def announce(self, execution):
         if self.upgraded:

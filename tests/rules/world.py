@@ -141,6 +141,8 @@ class World:
         """What the aggregator makes: each table's count of Parquet files, and its columns. A file holds its own key."""
         self.exports = lambda job: ()
         """The tables that a job exports a row to. With `merges_exports`, a table's file holds those jobs' results."""
+        self.lists = lambda job: {}
+        """What else a job's result holds."""
         self.bad_tables = set()
         """Those that the aggregator then refuses."""
         self.keeps = lambda job: False
@@ -153,7 +155,7 @@ class World:
         self.stepping, self._unrecorded = None, {}
 
     def start(self, answers, fates=(), *, given=None, run_id=None, stop_after=None, aggregator_fails=False, **options):
-        """`answers` has each subscriber's. `fates` go to the calls in turn, or by subsystem, and then each is `ok`.
+        """`answers` has each subscriber's. `fates` go to the calls in turn, or by subsystem or job, and then are `ok`.
 
         A call may also `fail`, be `throttled`, do its work `unheard`, or do it while its lane is `killed`.
         `stop_after` counts steps, from the one that plans.
@@ -168,7 +170,9 @@ class World:
         self.traces.append(trace)
         shared = iter(() if isinstance(fates, dict) else fates)
         own = {name: iter(each) for name, each in fates.items()} if isinstance(fates, dict) else {}
-        trace.fate = lambda job: next(own.get(job.subsystem, shared), "ok")
+        trace.fate = lambda job: next(
+            own.get(f"{job.subsystem}/{job.shard.key}") or own.get(job.subsystem, shared), "ok"
+        )
         self.memory.subscribers = list(answers)
         trace.execution = self.states.start(trace.run_id, (given or {}) | {"recruit": options})
         return trace
@@ -262,7 +266,8 @@ class World:
 
     def _payload(self, made):
         exports = [{"uri": f"s3://team/{made.job.job_id}/{name}.csv", "table": name} for name in self.exports(made.job)]
-        return {"row": made.result, "exports": exports} if exports else made.result
+        more = self.lists(made.job) | ({"exports": exports} if exports else {})
+        return {"row": made.result, **more} if more else made.result
 
     def _step(self, steps, event, execution, trace):
         self.stepping = trace

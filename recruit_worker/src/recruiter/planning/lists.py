@@ -60,6 +60,8 @@ def shards_in(store: Store, settings: JobSettings, jobs: Sequence[JobReport]) ->
         if len(items) > limits.SHARDS or (size := size + len(limits.encode(listed))) > limits.ANSWER_BYTES:
             most = f"{limits.SHARDS:,} items and {limits.ANSWER_BYTES // limits.KIB**2} MiB"
             raise BadList(f"A list may have at most {most}")
+    if any(NOT_LISTED in (item, isinstance(item, dict) and item.get("key")) for item in items):
+        raise BadList(f"The key {NOT_LISTED} is Recruit's own")
     try:
         return parse_typed(JobSettings, limits.encode({"shards": items})).shards
     except ValidationError as error:

@@ -45,7 +45,9 @@ class Redo:
                     job.redo()
                     rerun[name].add(job.job_key)
             named_whole = self.named.get(name) == []
-            reached = {key for key in own.keys or {0} if named_whole or waits(key)}  # It passes through no shards.
+            # It also passes through a key that is yet to be added, and through a subsystem that has no shards.
+            keys = own.keys.union(*(rerun.get(source, ()) for source in planned.follows[:1])) or {0}
+            reached = {key for key in keys if named_whole or waits(key)}
             if reached:
                 rerun.setdefault(name, set()).update(reached)
             for job in own.jobs:
