@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rules.estate import DAY, Estate, called
-from tests.rules.world import SILENT, Crash, applies
+from tests.rules.world import DECLINE, SILENT, Crash, applies
 
 
 @pytest.fixture
@@ -58,3 +58,17 @@ def test_only_does_not_let_a_side_run_publish_half_of_one_who_failed(world):
     world.run(answers, {"b": ["fail"]}, given={"tenant": "acme"}, date=DAY)
     world.resume(answers, only=["a"], publish=True)
     assert (world.rows("a"), world.rows("b"), world.state()) == (["run-1"], ["run-0", "run-0"], "complete")
+
+
+def test_a_rerun_does_not_reach_through_one_that_declines_by_its_needs(world):
+    answers = {"a": applies(), "b": applies(needs=["a", "d"]), "c": applies(needs=["b?"]), "d": DECLINE}
+    world.night(answers)
+    assert called(world.night(answers, rerun=["a"])) == ["a/0"]
+
+
+@pytest.mark.parametrize(("need", "options"), [(SILENT, {}), (DECLINE, {"skip": ["d"]})], ids=["silent", "skipped"])
+def test_one_that_never_began_declines_once_its_need_is_heard_to(world, need, options):
+    answers = {"a": applies(), "b": applies(needs=["d"])}
+    world.night(answers | {"d": need}, **options)
+    assert called(world.night(answers | {"d": DECLINE})) == []
+    assert world.state() == "complete"

@@ -86,10 +86,11 @@ class Recruiter:
 
     def _plan(self, found, request, roll, run, doubt):
         newcomers = redoing.take_in_newcomers(found, request, roll)
+        redoing.forget_those_that_never_apply(found, roll, doubt)
         had_parts = bool(found.parts.keys() - newcomers)
         redoing.mark(found, request, roll, doubt)
         self._settle_departures(found, request, roll, run)
-        stuck = redoing.reshape(found, request, roll, newcomers, doubt)
+        stuck = redoing.reshape(found, request, roll, doubt)
         if not (had_parts or found.parts):  # Too few applicants.
             raise Refused
         for part in found.parts.values():

@@ -15,6 +15,15 @@ def take_in_newcomers(found, request, roll):
     return set(newcomers)
 
 
+def forget_those_that_never_apply(found, roll, doubt):
+    """One who has not begun, and needs one who declines, has no jobs on the date."""
+    for name in in_order(found.offers()):
+        begun = found.parts[name].begun
+        if _declines_by_needs(name, found, roll) and not (doubt.either() if begun is None else begun):
+            roll.says[name] = DECLINES
+            del found.parts[name]
+
+
 def _redoes_all_of(name, request):
     return name in request.rerun or (request.redo and (name in request.only or not request.only))
 
@@ -52,17 +61,14 @@ def _mark_one(part, key, offer, doubt):
         raise Refused
 
 
-def reshape(found, request, roll, newcomers, doubt):
+def reshape(found, request, roll, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
     choice = request.unlisted or ("keep" if request.keeps else None)
     stuck = set()
     for name in in_order(found.offers()):
         part = found.parts[name]
-        if roll.says[name] == APPLIES and any(_is_declined(need, found, roll) for need in part.offer.needs):
+        if _declines_by_needs(name, found, roll):
             roll.says[name] = DECLINES
-            if name in newcomers:
-                del found.parts[name]
-                continue
         if name in roll.left_out or name not in roll.chosen or roll.says[name] == SILENT:
             continue
         offer, jobs, results = roll.offer(name), len(part.jobs), len(part.successes)
@@ -77,6 +83,11 @@ def reshape(found, request, roll, newcomers, doubt):
         if jobs and not (part.jobs or offer):
             del found.parts[name]
     return stuck
+
+
+def _declines_by_needs(name, found, roll):
+    needs = found.parts[name].offer.needs
+    return roll.says[name] == APPLIES and any(_is_declined(need, found, roll) for need in needs)
 
 
 def _is_declined(need, found, roll):

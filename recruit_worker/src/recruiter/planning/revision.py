@@ -3,7 +3,7 @@
 Nothing that is finished is removed unless somebody asks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from recruiter.contract import Failure, limits
@@ -46,6 +46,7 @@ class Revision:
         self.earlier = set(subsystems)
         drafts = answers.drafts(run, lines, holdings, redo.whole)
         self.left_out = left_out = choose(drafts, lines, run.options, self.unasked)
+        self._forget_those_that_never_apply(drafts)
         layout = lay_out(drafts, lines, run.options, left_out, self.earlier)
         newcomers = [s for s in layout.subsystems if s.name not in self.earlier and s.name not in left_out]
         renamed = refusals.renames(lines, holdings, newcomers)
@@ -61,7 +62,7 @@ class Revision:
 
         for name in graph.in_order({name: own.planned.settings for name, own in subsystems.items()}):
             own = subsystems[name]
-            self._decline_with_needs(own)
+            self._decline_with_needs(own.planned, subsystems)
             line = lines.get(name)
             if name not in self.earlier and not offer_of(line, run):
                 own.jobs = []
@@ -86,16 +87,24 @@ class Revision:
                 peers = sorted(self.earlier)
             own.planned = own.planned.model_copy(update={"peers": peers})
 
-    def _decline_with_needs(self, own: DateSubsystem) -> None:
-        """A need that declines and has jobs on the date still feeds its dependants."""
-        line = self.lines.get(own.name)
+    def _forget_those_that_never_apply(self, drafts: dict[str, PlannedSubsystem]) -> None:
+        """They decline by their needs. One was planned only if the need was unheard then, and it never began."""
+        for name in graph.in_order({name: draft.settings for name, draft in drafts.items()}):
+            if not drafts[name].has_run and self._decline_with_needs(drafts[name], drafts):
+                del drafts[name]
+                self.earlier.discard(name)
+
+    def _decline_with_needs(self, planned: PlannedSubsystem, on_date: Collection[str]) -> bool:
+        """Whether it does. A need that declines and has jobs on the date still feeds its dependants."""
+        line = self.lines.get(planned.name)
         if not (line and line.status == "applied"):
-            return
-        for need in own.planned.settings.needs:
+            return False
+        for need in planned.settings.needs:
             declined = need in self.lines and self.lines[need].status == "declined"
-            if declined and need not in self.holdings.subsystems and need not in self.left_out:
-                answers.overrule(self.lines, own.name, "declined", f"It needs {need}, which declined")
-                return
+            if declined and need not in on_date and need not in self.left_out:
+                answers.overrule(self.lines, planned.name, "declined", f"It needs {need}, which declined")
+                return True
+        return False
 
     def _withdraw(self, own: DateSubsystem, *, replaced: bool = False) -> None:
         """For a subsystem that declines, has left or has no shards. What is still unfinished after this fails."""
