@@ -1,7 +1,8 @@
-"""Many chains at once on unreliable sandboxes, while their agents are killed and replaced."""
+"""Many seeds at once on unreliable sandboxes, while their agents are killed and replaced."""
 
 import contextlib
 import itertools
+import json
 import random
 import tempfile
 import threading
@@ -12,8 +13,8 @@ from recruit.operate.deployment import Deployment
 from tests.rig.account import SandboxAccount
 from tests.rig.accounts import SplitRig
 from tests.soak import mutations
-from tests.soak.chain import play
-from tests.soak.graph import SUBSCRIBERS
+from tests.soak.graph import STANDING_OPTIONS, SUBSCRIBERS
+from tests.soak.playing import play
 
 SEEDS_IN_A_SANDBOX = 100  # The emulator forgets nothing, and every listing goes through all of a bucket's keys.
 SANDBOXES = 2  # at once, so that one is busy while the other sees out its slowest seeds
@@ -41,12 +42,13 @@ def _soak_one(seeds, findings, tight, without):
         rig = _set_up(account, team, Path(scratch, "rig"), source)
         deployment = Deployment.find(account.session, rig.name)
         with _mortal_agents(rig, findings), ThreadPoolExecutor(AT_ONCE // 2 if tight else AT_ONCE) as pool:
-            for _ in pool.map(lambda seed: findings.add(play(rig, deployment, seed)), seeds):
+            for _ in pool.map(lambda seed: findings.add(seed, play(rig, deployment, seed)), seeds):
                 pass
 
 
 def _set_up(account, team, folder, source):
-    rig = SplitRig(account, team, folder, source=source)
+    standing = {"recruit": STANDING_OPTIONS | {"overlap": "allow"}}  # Or each backfill would wait for other seeds'.
+    rig = SplitRig(account, team, folder, source=source, ScheduleInput=json.dumps(standing))
     for subscription in account["sns"].list_subscriptions_by_topic(TopicArn=rig.topic_arn)["Subscriptions"]:
         if subscription["Endpoint"].rpartition("_")[2] not in SUBSCRIBERS:
             account["sns"].unsubscribe(SubscriptionArn=subscription["SubscriptionArn"])

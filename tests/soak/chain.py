@@ -1,100 +1,99 @@
-"""One seed: a random graph, perhaps a stop, and then resumes until the work is done."""
+"""The runs that share their work: those of one date, or a side run and its resumes."""
 
-import itertools
-import random
-import time
 from dataclasses import dataclass, field
+from datetime import date
 
-from recruit.operate import stopping
-from tests.polling import poll
 from tests.soak.graph import Graph
 from tests.soak.journal import Journal
 
-MOST_RUNS = 12
-HANGING_SECONDS = 600  # in which a run stores nothing, or for which a resume is refused
-STOPS = ("gently", "gently", "gently, unattended", "at once", "at once")
+
+def ending(run):
+    return "stopped" if run.execution["status"] == "ABORTED" else run.ending.removeprefix("Recruit.")
 
 
 @dataclass
 class Chain:
-    seed: int
     graph: Graph
     journal: Journal
+    day: date | None
+    """None for a side run."""
     runs: list = field(default_factory=list)
+    """Each also has its `request`, whether its roles were `mended`, and the time that it `began_at`."""
     stops: dict = field(default_factory=dict)
     """By run id, how it was asked to stop."""
-    refused: list = field(default_factory=list)
-    """The resumes that came while an attempt might still be running."""
     calls: list = field(default_factory=list)
     hung: bool = False
 
     @property
-    def finished(self):
-        return not self.hung and self.runs[-1].execution["status"] == "SUCCEEDED"
+    def name(self):
+        return str(self.day or "side run")
 
-    def progress(self, run):
-        """Whether the run has ended or hangs."""
-        lines = self.journal.refresh().find(run=run.id)
-        moved_at = max((line["at"] for line in lines if line["event"] == "stored"), default=run.began_at)
-        self.hung = self.hung or time.time() > moved_at + HANGING_SECONDS
-        return self.hung or any(line["event"] == "ended" for line in lines)
+    @property
+    def state(self):
+        """A date's, as its record has it. A side run is complete once it has succeeded."""
+        if not self.day:
+            return "complete" if self.runs and ending(self.runs[-1]) == "succeeded" else "unfinished"
+        records = self.journal.date_records(self.day)
+        return records[-1]["state"] if records else "missing"
 
+    def close(self, rig):
+        """Put the runs in the order of their turns, and gather what is to be judged."""
+        self.journal.refresh().keep_only([run.id for run in self.runs])
+        self.runs.sort(key=lambda run: next((line["at"] for line in self.stored(run, "plan")), run.began_at))
+        self.calls = rig.calls(*self.runs)
 
-def play(rig, deployment, seed):
-    dice = random.Random(seed)
-    chain = Chain(seed, Graph.draw(rig, dice), Journal(rig.account.sandbox.home, seed))
-    options, once_more, pauses = chain.graph.options, dice.random() < 0.5, _pauses()
-    for number in itertools.count():
-        roles, began_at = chain.graph.mended if number else chain.graph.roles, time.time()
-        run = rig.start({"recruit": options}, rig.script(f"soak-{seed}-{number}", **roles))
-        run.began_at = began_at
-        if len(chain.runs) < 2 and dice.random() < 0.3:
-            _stop_at_random(deployment, chain, run, dice)
-        _wait(lambda run=run: chain.progress(run))
-        if chain.hung:
-            run.stop()
-        if "may still be running" in (run.execution.get("cause") or ""):
-            chain.refused.append(run)
-            chain.hung = time.time() > chain.runs[-1].execution["stopDate"].timestamp() + HANGING_SECONDS
-            if chain.hung:
-                break
-            time.sleep(next(pauses))
-            continue
-        chain.runs.append(run)
-        pauses = _pauses()
-        if chain.finished and run.ending == "partial" and once_more:
-            once_more = False
-        elif chain.hung or chain.finished or len(chain.runs) >= MOST_RUNS:
-            break
-        # A run that was stopped before it wrote anything, or was refused, has nothing to resume.
-        if (record := chain.journal.refresh().record(run.id, "run")) and not record["refusal"]:
-            options = {"resume": run.id}
-    chain.calls = rig.calls(*chain.runs, *chain.refused)
-    chain.journal.refresh()
-    return chain
+    def stored(self, run, kind):
+        return self.journal.find("stored", run=run.id, kind=kind)
 
+    def run(self, run_id):
+        return self.runs[self.turn(run_id)]
 
-def _pauses():
-    """Between resumes that are refused, each of which is a run."""
-    return itertools.chain([8], itertools.repeat(11))
+    def turn(self, run_id):
+        return [run.id for run in self.runs].index(run_id)
 
+    def silent(self, run_id):
+        roster = self.journal.record(run_id, "roster") or {"subsystems": []}
+        return {line["name"] for line in roster["subsystems"] if line["status"] == "silent"}
 
-def _wait(look):
-    poll(look, float("inf"), pause=0.1)
+    @property
+    def everyone_heard(self):
+        return not any(self.silent(run.id) for run in self.runs)
 
+    def results(self, before):
+        return [line for line in self.journal.find("stored", kind="result") if line["at"] <= before]
 
-def _stop_at_random(deployment, chain, run, dice):
-    """After some number of its records or of its claims, and then a moment more."""
-    how, moment = dice.choice(STOPS), dice.choice([0, 0.1, 0.5, 1]) * dice.random() * 2
-    kind, enough = dice.choice([({}, dice.randint(0, 15)), *[({"kind": "start"}, dice.randint(1, 4))] * 2])
-    _wait(lambda: chain.progress(run) or len(chain.journal.find("stored", run=run.id, **kind)) >= enough)
-    time.sleep(moment)
-    if not (execution := deployment.execution(run.id)).running:
-        return
-    chain.stops[run.id] = how
-    if how != "at once":
-        stopping.forbid_attempts(deployment, execution)
-        for _ in stopping.drain(deployment, execution):
-            if how.endswith("unattended") or chain.progress(run):
-                return
-    stopping.stop(deployment, execution.execution_arn)
+    # What was to be redone. Where the judge cannot know, it has a bound on either side.
+
+    def must_redo(self, run):
+        """Nobody knows who waits for one that has been silent."""
+        dependants = run.request.dependants(self.graph) if self.everyone_heard else set()
+        return run.request.named(self.graph) | dependants if self._took_the_date(run) else set()
+
+    def may_redo(self, run):
+        if not self._took_the_date(run):
+            return set()
+        request, among = run.request, None if self.everyone_heard else self.graph.applicants
+        stale = self._may_be_stale(run) if request.stale else set()
+        return request.named(self.graph) | request.dependants(self.graph, among) | stale
+
+    def redos(self, bound, who, after, until):
+        """The runs whose `bound` has the job, after the turn of one run and up to that of another."""
+        return [run for run in self.runs[self.turn(after) + 1 : self.turn(until) + 1] if who in bound(run)]
+
+    def succeeded(self, bound, run_id, before):
+        """The jobs that had a result by then, less those that the `bound` has had redone since."""
+        results = ((tuple(line["who"]), line["body"]["in"]) for line in self.results(before))
+        return {who for who, made_in in results if not self.redos(bound, who, made_in, run_id)}
+
+    def _took_the_date(self, run):
+        return any(record["run_id"] == run.id for record in self.journal.date_records(self.day))
+
+    def _may_be_stale(self, run):
+        """Jobs with an input that is stale, or that has had a result stored since they last began."""
+        earlier = [call for call in self.calls if self.turn(call.job["run_id"]) < self.turn(run.id)]
+        results, stale = self.results(self.stored(run, "plan")[0]["at"]), set()
+        for who, began_at in {call.who: call.began["at"] for call in earlier}.items():
+            if any(line["who"][0] in self.graph.inputs(who[0]) and line["at"] > began_at for line in results):
+                stale.add(who)
+        names = {name for name, _ in stale}
+        return stale | self.graph.all_jobs(name for name in self.graph.planned if names & self.graph.waits_for(name))

@@ -1,6 +1,7 @@
-"""Judges each chain as it ends, prints that at once, and adds it to the summary."""
+"""Judges each seed as it ends, prints that at once, and adds it to the summary."""
 
 import json
+import sys
 import tempfile
 import threading
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from tests.rig.accounts import AWAY
 from tests.soak import judge
+from tests.soak.chain import ending
 
 
 class Findings:
@@ -23,24 +25,35 @@ class Findings:
         with self._lock:
             self._counts[title].update(names)
 
-    def add(self, chain):
-        found, endings = list(judge.violations(chain)), [judge.ending(run) for run in chain.runs]
-        stops = [f"run stopped {chain.stops[run.id]}" for run in chain.runs if run.id in chain.stops]
+    def add(self, seed, chains):
+        found = [list(judge.violations(chain)) for chain in chains]
         with self._lock:
-            self.count("Played", {"seeds": 1, "runs": len(chain.runs), "calls of workers": len(chain.calls)})
-            self.count("Played", ("calls of workers in another account" for call in chain.calls if call.who[0] in AWAY))
-            self.count("Runs", [*endings, *["resume refused for the time being"] * len(chain.refused)])
-            self.count("Faults", [*(line["fault"] for line in chain.journal.find("fault")), *stops])
-            self.count("Faults", judge.outlived(chain))
-            self.count("Unrecorded work repeated", judge.repeats(chain))
+            self.count("Played", ["seeds"])
             progress = f"{self._counts['Played']['seeds']}/{self._seeds} at {time.monotonic() - self._began:.0f} s"
-            lines = [f"[{progress}] seed {chain.seed}: {', '.join(endings)}"]
-            for kind, where in found:
-                self.violations[kind].add(chain.seed)
-                lines.append(f"  {kind}: {where}")
-            if found:
-                lines.append(f"  evidence: {self._keep_evidence(chain)}")
-            print(*lines, sep="\n", flush=True)
+            for chain, violations in zip(chains, found, strict=True):
+                self._count(chain)
+                print(f"[{progress}] seed {seed}, {chain.name}: {', '.join(map(_describe, chain.runs))}")
+                for kind, where in violations:
+                    self.violations[kind].add(seed)
+                    print(f"  {kind}: {where}")
+                if violations:
+                    print(f"  evidence: {self._keep_evidence(seed, chain)}")
+            faults = {line["at"]: line["fault"] for chain in chains for line in chain.journal.find("fault")}
+            self.count("Faults", faults.values())  # Each chain has those that befell any of the seed's dates.
+            sys.stdout.flush()
+
+    def _count(self, chain):
+        redone = {(call.who, call.job["generation"]) for call in chain.calls if call.job["generation"] > 1}
+        self.count("Played", ["dates" if chain.day else "side runs, with their resumes"])
+        self.count("Played", {"runs": len(chain.runs), "calls of workers": len(chain.calls)})
+        self.count("Played", {"jobs redone on request": len(redone)})
+        self.count("Played", ("calls of workers in another account" for call in chain.calls if call.who[0] in AWAY))
+        self.count("Played", (f"runs with `{option}`" for run in chain.runs for option in run.request.names))
+        self.count("Played", ("runs that waited for their turn" for run in chain.runs if chain.stored(run, "wait")))
+        self.count("Runs", map(ending, chain.runs))
+        self.count("Faults", (f"run stopped {how}" for how in chain.stops.values()))
+        self.count("Faults", judge.outlived(chain))
+        self.count("Unrecorded work repeated", judge.repeats(chain))
 
     def summary(self):
         for title in ("Played", "Runs", "Faults", "Unrecorded work repeated"):
@@ -54,10 +67,16 @@ class Findings:
     def _folder(self):
         return Path(tempfile.mkdtemp(prefix="soak-evidence-"))
 
-    def _keep_evidence(self, chain):
+    def _keep_evidence(self, seed, chain):
         """A seed does not repeat its timing, so this may be all there is: the graph, and then every event in order."""
         logged = [line for call in chain.calls for line in (call.began, call.stepped, call.ended) if line]
-        head = {"options": chain.graph.options, "roles": chain.graph.roles, "stops": chain.stops}
+        requests = {run.id: vars(run.request) for run in chain.runs}
+        head = {"options": chain.graph.options, "roles": chain.graph.roles, "requests": requests, "stops": chain.stops}
         lines = [head, *sorted(logged + chain.journal.find(), key=lambda line: line["at"])]
-        (file := self._folder / f"{chain.seed}.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+        file = self._folder / f"{seed}-{chain.day or 'side'}.jsonl"
+        file.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
         return file
+
+
+def _describe(run):
+    return f"{ending(run)} ({', '.join(run.request.names)})" if run.request.names else ending(run)

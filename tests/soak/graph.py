@@ -6,6 +6,7 @@ PUPPETS = "abcd"
 DECLINER, STRANGER = "first", "nobody"  # a real entry_worker of stage 1, and a name that is not subscribed
 SUBSCRIBERS = {*PUPPETS, DECLINER}
 PATIENT_SECONDS = 30
+STANDING_OPTIONS = {"deadline_seconds": 12, "max_concurrency": 3, "tolerate": 0}  # all that a backfill's runs get
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,11 @@ class Graph:
             roles[name] = _draw_role(rig.of(name), dice, stage=stage, needs=needs)
         tolerate = dice.choice([0, 0, 0, 1, 2, dice.sample(PUPPETS, 2)])
         places = dice.choice([1, 2, 2, 3, 3, 4, 6])
-        return cls(roles, {"deadline_seconds": 12, "max_concurrency": places, "tolerate": tolerate})
+        return cls(roles, STANDING_OPTIONS | {"max_concurrency": places, "tolerate": tolerate})
 
     @property
     def mended(self):
-        """The roles in a resume: nothing fails of itself, and no machine is short of time."""
+        """The roles once they are mended: nothing fails of itself, and no machine is short of time."""
         return {
             name: {
                 "answer": role["answer"] | {"timeout_seconds": PATIENT_SECONDS}
@@ -69,13 +70,37 @@ class Graph:
     def jobs(self, name):
         return [(name, shard) for shard in range(len(self.keys(name)))]
 
-    def waits_for(self, name):
-        """Directly or not."""
+    @property
+    def working(self):
+        """Those that have jobs."""
+        return [name for name in self.planned if self.jobs(name)]
+
+    def all_jobs(self, names):
+        return {job for name in names if name in self.planned for job in self.jobs(name)}
+
+    def inputs(self, name, among=None):
+        """Those that it waits for directly."""
         needs = self.needs(name)
-        direct = [
-            other for other in self.planned if (other in needs if needs else self.stage(other) < self.stage(name))
-        ]
-        return set(direct).union(*map(self.waits_for, direct))
+        return {
+            other
+            for other in among or self.planned
+            if (other in needs if needs else self.stage(other) < self.stage(name))
+        }
+
+    def waits_for(self, name, among=None):
+        """Directly or not."""
+        direct = self.inputs(name, among)
+        return direct.union(*(self.waits_for(other, among) for other in direct))
+
+    def follows(self, name):
+        """Those that end before it starts. One between them that has jobs may have finished in an earlier run."""
+        direct = self.inputs(name)
+        return direct.union(*(self.follows(other) for other in direct if not self.jobs(other)))
+
+    @property
+    def applicants(self):
+        """Even those that then decline by their needs."""
+        return [name for name in self.roles if "arn" in self.terms(name)]
 
     def sources(self, name):
         """Whose results its `previous` holds, or None if it has no `previous`."""
@@ -84,10 +109,11 @@ class Graph:
         lower = [self.stage(other) for other in SUBSCRIBERS if self.stage(other) < self.stage(name)]
         return {other for other in self.planned if self.stage(other) == max(lower)} if lower else None
 
-    def free(self, succeeded, silent, excused, absent):
+    def free(self, succeeded, silent, excused, absent, skipped):
         """Those that depend on no failure, if all but the `succeeded` jobs fail.
 
         The failures of the `excused` hold back no stage. The `absent` count as failures of stage 1.
+        The `skipped` do nothing, and hold back the later stages if they are the whole of their own.
         """
         free, delivered, failures = set(), set(), {1: list(absent)}
         for name in self.planned:
@@ -98,10 +124,11 @@ class Graph:
                 )
             else:
                 ready = all(self._tolerated(names) for lower, names in failures.items() if lower < stage)
+                ready = ready and not any(self._is_left_out(lower, skipped - delivered) for lower in range(stage))
             lacking = [job for job in self.jobs(name) if job not in succeeded]
             if self.jobs(name) and not lacking:
                 delivered.add(name)
-            if not ready or name in silent:
+            if not ready or name in silent | skipped:
                 continue
             free.add(name)
             discards = self.terms(name)["on_failure"] == "discard"
@@ -110,6 +137,10 @@ class Graph:
             if not (discards or name in excused):
                 failures.setdefault(stage, []).extend([name] * len(lacking))
         return free
+
+    def _is_left_out(self, stage, skipped):
+        own = {name for name in self.working if self.stage(name) == stage}
+        return bool(own) and own <= skipped
 
     def _unheard(self, name, silent):
         return name in silent or any(self._unheard(need, silent) for need in self.needs(name))

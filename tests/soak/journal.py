@@ -4,17 +4,36 @@ import json
 import re
 import threading
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
-RUN_ID = re.compile(r"soak-(\d+)-\d+")
+RUN_ID = re.compile(r"soak-(\d+)-\d+(?:-\d{8}(?:-[\da-f]{4})?)?")  # A backfill adds the date to its own name.
+DATE_RECORD = re.compile(r"(?<![\w/])dates/(\d{4}-\d\d-\d\d)\.\w+")
+LAST_DAY, DAYS_A_SEED = date(2019, 12, 31), 3
 _lock = threading.Lock()
 
 
-def note(about, event, **more):
-    """For the emulator, whose working folder is the sandbox's home. `about` holds the run's id."""
+def days_of(seed):
+    """No other seed has these. The oldest first."""
+    return sorted(LAST_DAY - timedelta(days=seed * DAYS_A_SEED + back) for back in range(DAYS_A_SEED))
+
+
+def seed_of(about):
+    """`about` holds a run's id, or the key of a date's record. None if that is no seed's."""
     if run := RUN_ID.search(about):
-        with _lock, Path(f"journal-{run[1]}").open("a") as file:
-            file.write(json.dumps({"run": run[0], "event": event, "at": time.time(), **more}) + "\n")
+        return int(run[1])
+    if not (record := DATE_RECORD.search(about)):
+        return None
+    back = (LAST_DAY - date.fromisoformat(record[1])).days
+    return back // DAYS_A_SEED if back >= 0 else None
+
+
+def note(about, event, **more):
+    """For the emulator, whose working folder is the sandbox's home."""
+    if (seed := seed_of(about)) is not None:
+        run = RUN_ID.search(about)
+        with _lock, Path(f"journal-{seed}").open("a") as file:
+            file.write(json.dumps({"run": run and run[0], "event": event, "at": time.time(), **more}) + "\n")
 
 
 class Journal:
@@ -35,3 +54,11 @@ class Journal:
     def record(self, run_id, kind):
         """One that a run writes once, or None."""
         return next((line["body"] for line in self.find("stored", run=run_id, kind=kind)), None)
+
+    def date_records(self, day):
+        """Every revision, in order."""
+        return [line["body"] for line in self.find("stored", kind="date") if line["body"]["run_date"] == str(day)]
+
+    def keep_only(self, run_ids):
+        """And what belongs to no run."""
+        self._lines = [line for line in self._lines if line["run"] in (None, *run_ids)]

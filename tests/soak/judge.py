@@ -8,6 +8,7 @@ import json
 import re
 from collections import Counter
 
+from tests.soak.chain import ending
 from tests.soak.graph import SUBSCRIBERS
 
 ENDINGS = ("succeeded", "partial", "stopped", "JobsFailed", "SubsystemAbsent", "TooFewApplicants", "AggregationFailed")
@@ -16,12 +17,10 @@ NEVER_STARTED = re.compile(r"TooManyRequests|CodeArtifactUserPending|ResourceNot
 
 def violations(chain):
     """Each one's kind, and where it is."""
-    for rule in (endings, accounting, once, successes, repeats_told, order, caps, previous, nobody_left_out):
+    of_runs = (endings, accounting, turns, order, caps, choices, nobody_left_out)
+    of_jobs = (once, generations, successes, redos, staleness, repeats_told, previous)
+    for rule in (*of_runs, *of_jobs):
         yield from rule(chain)
-
-
-def ending(run):
-    return "stopped" if run.execution["status"] == "ABORTED" else run.ending.removeprefix("Recruit.")
 
 
 def worked(call):
@@ -37,8 +36,8 @@ def _end(call):
     return max(_at(line) for line in (call.began, call.stepped, call.ended) if line)
 
 
-def _number(run_id):
-    return int(run_id.rpartition("-")[2])
+def _turn(chain, call):
+    return chain.turn(call.job["run_id"])
 
 
 def _name(call):
@@ -48,45 +47,31 @@ def _name(call):
 def _reports(chain):
     """Of the runs that got as far as a plan, and were not stopped."""
     for run in chain.runs:
-        planned = chain.journal.find("stored", run=run.id, kind="plan")
-        if planned and ending(run) != "stopped" and (report := chain.journal.record(run.id, "report")):
+        if (
+            chain.stored(run, "plan")
+            and ending(run) != "stopped"
+            and (report := chain.journal.record(run.id, "report"))
+        ):
             yield run, report, {(job["subsystem"], job["shard"]): job for job in report["jobs"]}
 
 
-def _silent(chain, run_id):
-    roster = chain.journal.record(run_id, "roster") or {"subsystems": []}
-    return {line["name"] for line in roster["subsystems"] if line["status"] == "silent"}
-
-
-def _results(chain, before):
-    return [line for line in chain.journal.find("stored", kind="result") if line["at"] <= before]
-
-
-def _succeeded(chain, before):
-    return {tuple(line["who"]) for line in _results(chain, before)}
-
-
-def _claimed_before(chain, run_id):
-    starts = chain.journal.find("stored", kind="start")
-    return {line["who"][0] for line in starts if _number(line["run"]) < _number(run_id)}
-
-
-def _final(graph, begun):
-    """Those that something which has begun waits for."""
-    return set().union(*map(graph.waits_for, begun))
+def _continues(chain, run_id):
+    """Whether an earlier run got as far as a plan."""
+    return any(chain.stored(run, "plan") for run in chain.runs[: chain.turn(run_id)])
 
 
 def endings(chain):
     if chain.hung:
         yield "run left hanging", chain.runs[-1].id
-    elif not chain.finished:
-        yield "never finished", chain.runs[-1].execution.get("cause")
+    elif chain.state != "complete":
+        yield "never finished", f"{chain.state}: {chain.runs[-1].execution.get('cause') if chain.runs else 'no run'}"
+    elif lacking := chain.graph.all_jobs(chain.graph.planned) - chain.succeeded(
+        chain.must_redo, chain.runs[-1].id, float("inf")
+    ):
+        yield "complete with work missing", sorted(lacking)
     for run in chain.runs:
         if ending(run) not in ENDINGS:
             yield "run broke", f"{run.id}: {run.ending} {run.execution.get('cause')}"
-    for call in chain.calls:
-        if call.job["run_id"] in (run.id for run in chain.refused):
-            yield "refused run did work", _name(call)
 
 
 def accounting(chain):
@@ -96,19 +81,45 @@ def accounting(chain):
             yield "success that never happened", f"{line['who']} in {line['run']}"
     for run, report, jobs in _reports(chain):
         answers = {subsystem["name"]: subsystem["status"] for subsystem in report["subsystems"]}
-        silent = _silent(chain, run.id)
         for name in SUBSCRIBERS:
-            wanted = "silent" if name in silent else "declined" if graph.declines(name) else "applied"
-            # One that declines only by its needs has applied, as far as a run knows that has not heard those.
-            if answers.get(name) != wanted and not (silent and answers.get(name) == "applied" and graph.needs(name)):
+            if answers.get(name) not in _answers(chain, run, name):
                 yield "subscriber unaccounted for", f"{name} is {answers.get(name)} in {run.id}"
         for who, job in jobs.items():
             if job["status"] == "succeeded" and (who, job["result"]["in"]) not in done:
                 yield "success that never happened", f"{who} in {run.id}"
-        every = [who for name in graph.planned for who in graph.jobs(name)]
+        every = graph.all_jobs(run.request.chosen(graph))
         missing = [who for who in every if jobs.get(who, {}).get("status") != "succeeded"]
-        if report["status"] == "succeeded" and (missing or silent):
-            yield "succeeded with work missing", f"{missing or silent} in {run.id}"
+        # What is finished on the date may be silent now.
+        unheard = set() if _continues(chain, run.id) or run.request.leaves_out else chain.silent(run.id)
+        if report["status"] == "succeeded" and (missing or unheard):
+            yield "succeeded with work missing", f"{missing or unheard} in {run.id}"
+
+
+def _answers(chain, run, name):
+    """What the report may say of a subscriber."""
+    graph, silent, request = chain.graph, chain.silent(run.id), run.request
+    right = {"silent" if name in silent else "declined" if graph.declines(name) else "applied"}
+    # One that declines only by its needs has applied, as far as a run knows that has not heard those.
+    if (silent or request.leaves_out) and graph.needs(name):
+        right.add("applied")
+    if name in request.skip or (request.only and (silent or name not in request.chosen(graph))):
+        right.add("skipped")
+    return right
+
+
+def turns(chain):
+    for one, other in itertools.permutations(chain.calls, 2):
+        if _turn(chain, one) < _turn(chain, other) and _end(one) > _at(other.began):
+            yield "runs overlapped", f"{_name(one)} and {_name(other)}"
+
+
+def choices(chain):
+    for call in chain.calls:
+        request = chain.run(call.job["run_id"]).request
+        if call.who[0] not in request.chosen(chain.graph, chain.graph.applicants):
+            yield "ran though left out", _name(call)
+        if chain.day and (call.job["run_date"], call.job["backfill"]) != (str(chain.day), request.backfill):
+            yield "told the wrong date or backfill", _name(call)
 
 
 def once(chain):
@@ -118,14 +129,48 @@ def once(chain):
     for earlier, later in itertools.combinations(chain.calls, 2):
         if earlier.who == later.who and _end(earlier) > _at(later.began) >= _at(earlier.began):
             yield "attempts overlapped", f"{_name(earlier)} and {_name(later)}"
-        if earlier.who == later.who and earlier.job["job_id"] != later.job["job_id"]:
-            yield "job id changed", _name(later)
     for call in chain.calls:
         if call.job["shard"].get("key") != chain.graph.keys(call.who[0])[call.who[1]]:
             yield "wrong shard key", _name(call)
     for line in chain.journal.find("stored", kind="outcome"):
         if NEVER_STARTED.search(json.dumps(line["body"]["error"])) and _type(chain, line["who"]) == "lambda":
             yield "attempt spent on a worker that never started", f"{line['who']} in {line['run']}"
+
+
+def generations(chain):
+    """A job's id changes with its generation, which rises by one when it has succeeded and somebody asks for a redo."""
+    for who in {call.who for call in chain.calls}:
+        calls = [call for call in chain.calls if call.who == who]
+        if calls[0].job["generation"] != 1:
+            yield "wrong generation", _name(calls[0])
+        for earlier, later in itertools.combinations(calls, 2):
+            if (earlier.job["job_id"] == later.job["job_id"]) != (earlier.job["generation"] == later.job["generation"]):
+                yield "job id out of step with its generation", f"{_name(earlier)} and {_name(later)}"
+        for earlier, later in itertools.pairwise(calls):
+            before, now = earlier.job["generation"], later.job["generation"]
+            if now == before:
+                continue
+            if now != before + 1 or not any(worked(call) and call.job["generation"] == before for call in calls):
+                yield "wrong generation", _name(later)
+            if not chain.redos(chain.may_redo, who, earlier.job["run_id"], later.job["run_id"]):
+                yield "redone unasked", _name(later)
+
+
+def redos(chain):
+    for run, _, jobs in _reports(chain):
+        for who, job in jobs.items():
+            if job["status"] == "succeeded" and chain.redos(chain.must_redo, who, job["result"]["in"], run.id):
+                yield "redo lost", f"{who} still has the result of {job['result']['in']} in {run.id}"
+
+
+def staleness(chain):
+    for run, report, jobs in _reports(chain):
+        if report["date_state"] != "complete":
+            continue
+        made_in = {who: chain.turn(job["result"]["in"]) for who, job in jobs.items() if job["status"] == "succeeded"}
+        for who, other in itertools.permutations(made_in, 2):
+            if other[0] in chain.graph.inputs(who[0]) and made_in[other] > made_in[who]:
+                yield "complete though stale", f"{who} is older than {other} in {run.id}"
 
 
 def _type(chain, who):
@@ -158,18 +203,30 @@ def _keeps(chain, who):
     return chain.graph.roles[who[0]]["act"].get("keeps")
 
 
+def _work_done(chain):
+    """How many times, by job and generation."""
+    return Counter((call.who, call.job["generation"]) for call in chain.calls if worked(call))
+
+
 def successes(chain):
-    for who, count in Counter(call.who for call in chain.calls if worked(call) and _keeps(chain, call.who)).items():
-        if count > 1:
+    for (who, _), count in _work_done(chain).items():
+        if count > 1 and _keeps(chain, who):
             yield "success run again", f"{who}, whose function keeps its result"
+    generation = {(call.who, call.job["run_id"]): call.job["generation"] for call in chain.calls}
     for what, line in _kept_successes(chain):
         who = tuple(line["who"])
-        for call in chain.calls:
-            if call.who == who and line["at"] < _launched(chain, call):
+        made_in = line["body"]["in"] if what == "stored result" else line["run"]
+        for call in (call for call in chain.calls if call.who == who and line["at"] < _launched(chain, call)):
+            # A redo means anew, so word that comes after it has begun does not count.
+            too_late = any(
+                run.began_at < line["at"] for run in chain.redos(chain.may_redo, who, made_in, call.job["run_id"])
+            )
+            if call.job["generation"] == generation.get((who, made_in)) and not too_late:
                 yield "success run again", f"the {what} of {line['run']}: {_name(call)}"
         for run, _, jobs in _reports(chain):
             in_time = line["at"] < run.began_at or (line["run"] == run.id and what == "returned function")
-            if in_time and jobs.get(who, {}).get("status") != "succeeded":
+            redone = chain.redos(chain.may_redo, who, made_in, run.id)
+            if in_time and not redone and jobs.get(who, {}).get("status") != "succeeded":
                 yield "success lost", f"the {what} of {who} in {line['run']}, by the report of {run.id}"
 
 
@@ -184,8 +241,8 @@ def _unheard(chain, call):
 def repeats_told(chain):
     for run, _, jobs in _reports(chain):
         for who, job in jobs.items():
-            done_in = _number(job["result"]["in"] if job["status"] == "succeeded" else run.id)
-            calls = [(_number(call.job["run_id"]), call) for call in chain.calls if call.who == who]
+            done_in = chain.turn(job["result"]["in"] if job["status"] == "succeeded" else run.id)
+            calls = [(_turn(chain, call), call) for call in chain.calls if call.job["job_id"] == job["job_id"]]
             again = any(number == done_in for number, _ in calls)
             if again and not job["repeats"] and any(n < done_in and _unheard(chain, call) for n, call in calls):
                 yield "repeat not told", f"{who} in {run.id}"
@@ -200,17 +257,16 @@ def order(chain):
         if name not in graph.planned:
             yield "declined subsystem ran", _name(call)
             continue
-        for other in chain.calls:
-            if other.who[0] in graph.waits_for(name) and _end(other) > call.began["at"]:
+        for other in (other for other in chain.calls if other.job["run_id"] == run_id):
+            if other.who[0] in graph.follows(name) and _end(other) > call.began["at"]:
                 yield "started too early", f"{_name(call)} before the end of {_name(other)}"
-        if name not in (begun := _claimed_before(chain, run_id)):
-            # In a resume, one who is silent may be known from before, and then holds back only what it has left to do.
-            silent, resumes = _silent(chain, run_id), chain.journal.record(run_id, "run")["options"].get("resume")
-            succeeded, final = _succeeded(chain, call.began["at"]), _final(graph, begun)
-            known = [(set(), silent), (silent, set())] if resumes else [(silent, set())]
-            absent = () if resumes else silent
-            if not any(name in graph.free(succeeded, unheard, final | heard, absent) for unheard, heard in known):
-                yield "ran despite a failure", _name(call)
+        # In a continuation, one who is silent may be known from before, and holds back only what it has left to do.
+        silent, continues = chain.silent(run_id), _continues(chain, run_id)
+        succeeded, skipped = chain.succeeded(chain.must_redo, run_id, call.began["at"]), chain.run(run_id).request.skip
+        known = [(set(), silent), (silent, set())] if continues else [(silent, set())]
+        absent = () if continues or chain.run(run_id).request.leaves_out else silent
+        if not any(name in graph.free(succeeded, unheard, heard, absent, set(skipped)) for unheard, heard in known):
+            yield "ran despite a failure", _name(call)
 
 
 def caps(chain):
@@ -226,18 +282,17 @@ def caps(chain):
 
 
 def previous(chain):
-    graph, everyone_heard = chain.graph, not any(_silent(chain, run.id) for run in chain.runs)
+    graph = chain.graph
     for call in (call for call in chain.calls if call.who[0] in graph.planned):
         given, sources = call.job["previous"], graph.sources(call.who[0])
-        # Nobody can know the stage of one who is silent, and so which stage is the preceding one.
-        if (everyone_heard or graph.needs(call.who[0])) and (None if given is None else set(given)) != sources:
+        # Nobody can know the stage of one who is silent or left out, and so which stage is the preceding one.
+        known = chain.everyone_heard and not chain.run(call.job["run_id"]).request.leaves_out
+        if (known or graph.needs(call.who[0])) and (None if given is None else set(given)) != sources:
             yield "wrong previous", f"{_name(call)} got {given}, not the results of {sources}"
-        stored = _results(chain, call.began["at"])
+        stored = sorted(chain.results(call.began["at"]), key=lambda line: chain.turn(line["body"]["in"]))
+        newest = {tuple(line["who"]): line["body"] for line in stored}
         for name, values in (given or {}).items():
-            right = [
-                [line["body"] for line in stored if tuple(line["who"]) == who] or [None] for who in graph.jobs(name)
-            ]
-            if len(values) != len(right) or any(value not in own for value, own in zip(values, right, strict=True)):
+            if values != (right := [newest.get(who) for who in graph.jobs(name)]):
                 yield "wrong previous", f"{_name(call)} got {values} of {name}, not {right}"
 
 
@@ -247,30 +302,26 @@ def nobody_left_out(chain):
     for run, _, _ in _reports(chain):
         if run.id in chain.stops:
             continue
-        silent, succeeded = _silent(chain, run.id), _succeeded(chain, chain.journal.find("ended", run=run.id)[0]["at"])
+        ended_at = chain.journal.find("ended", run=run.id)[0]["at"]
+        surely, perhaps = (chain.succeeded(bound, run.id, ended_at) for bound in (chain.may_redo, chain.must_redo))
         tried = {call.who for call in chain.calls if call.job["run_id"] == run.id}
-        outcomes = chain.journal.find("stored", kind="outcome", run=run.id)
-        tried |= {tuple(line["who"]) for line in outcomes if line["body"]["started_at"]}
-        called = {call.who[0] for call in chain.calls if _number(call.job["run_id"]) < _number(run.id)}
-        final = _final(graph, _claimed_before(chain, run.id))
-        # What is final may have ended without all its jobs, and one who is silent may have failed in any stage.
-        unsure = silent | {name for name in final if set(graph.jobs(name)) - succeeded}
-        for name in graph.free(succeeded, silent, _final(graph, called), ()) - final:
-            waits = graph.waits_for(name)
-            by_stage = any(graph.stage(each) > 1 and not graph.needs(each) for each in (name, *waits))
-            if (silent and by_stage) or unsure.intersection(
-                need for each in (name, *waits) for need in graph.needs(each)
-            ):
+        tried |= {tuple(line["who"]) for line in chain.stored(run, "outcome") if line["body"]["started_at"]}
+        silent, skipped = chain.silent(run.id), set(run.request.skip)
+        for name in graph.free(surely, silent, (), (), skipped) & run.request.chosen(graph):
+            # One who is silent may have failed in any stage. What needs one who is skipped may empty its own stage.
+            concerned = (name, *graph.waits_for(name))
+            by_stage = any(graph.stage(each) > 1 and not graph.needs(each) for each in concerned)
+            needs = {need for each in concerned for need in graph.needs(each)}
+            if ((silent or skipped) and by_stage) or needs & silent:
                 continue
-            for who in set(graph.jobs(name)) - succeeded - tried:
+            for who in set(graph.jobs(name)) - perhaps - tried:
                 yield "job left out", f"{who} in {run.id}"
 
 
 def repeats(chain):
     """Jobs that did their work, could not record it, and were run again: why workers should be idempotent."""
-    counts = Counter(call.who for call in chain.calls if worked(call))
     found = Counter({"lambda with recruit_job.py": 0})
-    for who, count in counts.items():
+    for (who, _), count in _work_done(chain).items():
         found[_type(chain, who) + " with recruit_job.py" * bool(_keeps(chain, who))] += count - 1
     return found
 
@@ -282,7 +333,7 @@ def outlived(chain):
         run_id = call.job["run_id"]
         if call.began["at"] < stops.get(run_id, 0) < call.stepped["at"]:
             yield "machine's function outlived a stop"
-        elif _number(run_id) == 0 and chain.graph.roles[call.who[0]]["act"].get("late"):
+        elif not chain.run(run_id).mended and chain.graph.roles[call.who[0]]["act"].get("late"):
             yield "machine's function outlived TimeoutSeconds"
     heard = [(line["run"], line["who"]) for line in chain.journal.find("returned") if line["run"] not in stops]
     for line in chain.journal.find("stored", kind="kept"):

@@ -38,7 +38,22 @@ MUTATIONS = {
         "workers/state_machine.py",
         "for call in open_calls(history):",
         "for call in ():",
-        ("attempts overlapped", "started too early"),
+        ("attempts overlapped", "started too early", "runs overlapped"),
+    ),
+    "turns": Mutation(
+        "dates/queue.py",
+        "if (other.going and own.shares_work_with(other)) or (",
+        "if (",
+        ("runs overlapped", "attempts overlapped", "run broke"),
+    ),
+    "reuse": Mutation(
+        "dates/continuing.py",
+        "            if not earlier.run_id:\n                return Holdings()",
+        "            if earlier.record or not earlier.run_id:\n                return Holdings(run_id=earlier.run_id)",
+        ("success run again",),
+    ),
+    "dependants": Mutation(
+        "planning/redo.py", "name in self.whole or name in waiting", "name in self.whole", ("redo lost",)
     ),
 }
 

@@ -1,1 +1,1 @@
-"""The sandbox's emulator, made unreliable. Only runs whose id begins with `soak-` are affected."""
+"""The sandbox's emulator, made unreliable. Only the seeds' own runs and dates are affected."""

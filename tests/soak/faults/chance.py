@@ -8,14 +8,14 @@ import random
 import threading
 from collections import Counter
 
-from tests.soak.journal import RUN_ID, note
+from tests.soak.journal import note, seed_of
 
 _tries, _lock = Counter(), threading.Lock()
 
 
 def pick(kind, chances, about):
     """For a fault that may yet come to nothing. Whoever injects it notes it."""
-    if not RUN_ID.search(about):
+    if seed_of(about) is None:
         return None
     with _lock:
         _tries[kind, about] += 1

@@ -91,7 +91,7 @@ def step(call, event):
     state, name = event.get("state", event), event.get("step", "aggregate")
     lane, ticket = state.get("lane"), state.get("ticket")
     about = f"{lane['run_id']} {lane['round']} {lane['number']} {name}" if lane else f"{event['run_id']} {name}"
-    if name == "sleep":
+    if name in ("sleep", "wait_for_turn"):
         requests.sleepers[event["token"]] = about
     if fault := draw("lane's step" if lane else "run's step", STEPS, about):
         _break_call(fault, call, about)

@@ -15,7 +15,7 @@ from ministack.services import stepfunctions as sfn
 from recruit.local.corrections.registry import wrap
 from tests.soak.faults.chance import draw, injected, later
 from tests.soak.faults.deliveries import orders
-from tests.soak.journal import note
+from tests.soak.journal import DATE_RECORD, RUN_ID, note
 
 READS = {"503": 0.01}
 WRITES = {"503": 0.02, "reply lost": 0.03}
@@ -25,10 +25,10 @@ DISPATCH = {"throttled": 0.04, "reply lost": 0.04}
 STEP_ENDS = {"failed before": 0.008, "failed after": 0.008, "killed before": 0.0008, "killed after": 0.0008}
 WAKE_UPS = {"lost": 0.08, "doubled": 0.15, "reply lost": 0.05}
 SUCCESSES = {"cut off": 0.08}
-KEPT = ("run", "roster", "report", "result", "receipt", "outcome")  # the records whose bodies the judge reads
+KEPT = ("run", "roster", "report", "result", "receipt", "outcome", "date")  # the records whose bodies the judge reads
 
 sleepers = {}
-"""Which lane waits on each task token."""
+"""Which lane or run waits on each task token."""
 _withheld = {}
 _cuts = {}  # by receipt key: when the agent's network is back
 
@@ -110,6 +110,8 @@ def _record(key):
         return "kept", [found[1], int(found[2])]
     if found := re.search(r"/([^/]+)/(\d+)/\d+\.(\w+)\.json$", key):
         return found[3], [found[1], int(found[2])]
+    if DATE_RECORD.fullmatch(key) and key.endswith(".json"):
+        return "date", None
     found = re.fullmatch(r"runs/[^/]+/(\w+)\.json", key)
     return found[1] if found else "other", None
 
@@ -129,20 +131,27 @@ def _is_cut(receipt_key, *, succeeded=False):
 
 async def table_request(stock, method, path, headers, body, *rest):
     (caller, pid), action = _caller(headers), headers.get("x-amz-target", "").rpartition(".")[2]
-    board = re.search(r'"S": "(soak-[\d-]+) ', body.decode())
+    board = _board(body.decode())
 
     async def send():
         return await stock(method, path, headers, body, *rest)
 
     if not (caller and board):
         return await send()
-    match draw("DynamoDB", DISPATCH, about := f"{action} {board[1]}"):
+    match draw("DynamoDB", DISPATCH, about := f"{action} {board}"):
         case "throttled":
             return error_response_json("ThrottlingException", "Throughput exceeds the current capacity", 400)
         case "reply lost":
             await send()
             return error_response_json("InternalServerError", "Internal server error", 500)
     return await (send() if action in ("GetItem", "Query") else _write(send, pid, about, error_response_json))
+
+
+def _board(request):
+    """A run's own, or the queue of all runs. A request for that counts as being of the last run that it names."""
+    if not (runs := [found[0] for found in RUN_ID.finditer(request)]):
+        return None
+    return f"queue {runs[-1]}" if '"board": {"S": "queue"}' in request else runs[0]
 
 
 async def token_request(stock, method, path, headers, body, *rest):
