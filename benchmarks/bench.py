@@ -1,12 +1,14 @@
 """A recruiter to measure: the real Integration stack, with real entry_workers for workers that do nothing."""
 
 import contextlib
+import itertools
 import json
 import secrets
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ Json = dict[str, Any]
 Meter = dict[str, Counter[str]]
 """By kind, as `benchmarks.meter` notes them."""
 LONGEST_SECONDS = 3600
+FIRST_DAY = date(2020, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,14 @@ class Measured:
 
 
 class Bench:
-    def __init__(self, account: SandboxAccount, name: str, release: Path = ROOT) -> None:
+    def __init__(
+        self, account: SandboxAccount, name: str, release: Path = ROOT, standing_input: Json | None = None
+    ) -> None:
         self.account, self.release = account, release
-        self.recruiter = Recruiter.deploy(account, name, source=release / "integration")
+        self.recruiter = Recruiter.deploy(
+            account, name, source=release / "integration", ScheduleInput=json.dumps(standing_input or {})
+        )
+        self._days = (FIRST_DAY + timedelta(days=days) for days in itertools.count())
         self.name: str = self.recruiter.name
         self.arns: dict[str, str] = account.deploy("benchmarks/stack", f"{self.name}-workers", Recruiter=self.name)
         self.function = {"JobType": "lambda", "WorkerArn": self.arns["Function"]}
@@ -58,7 +66,14 @@ class Bench:
         (folder / "template.yaml").write_text(json.dumps(template))
         self.account.deploy(folder, stack)
 
-    def run(self, run_input: Json | None = None) -> Measured:
+    def night(self, day: date | None = None) -> Measured:
+        """The standing job. By default it is the first run of the next date, as a scheduled run is."""
+        return self._run({"recruit": {"standing": True, "date": str(day or next(self._days))}})
+
+    def side_run(self, run_input: Json | None = None) -> Measured:
+        return self._run((run_input or {}) | {"recruit": {"publish": False}})
+
+    def _run(self, run_input: Json) -> Measured:
         """Only a run that succeeded counts. The meter includes its `Run Ended` event."""
         with self.metered() as meter:
             run = self.recruiter.start(run_input)

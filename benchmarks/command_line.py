@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from statistics import median
 from urllib.request import ProxyHandler, build_opener
@@ -21,10 +22,10 @@ def command_line(account: SandboxAccount) -> Lines:
     yield "recruit --help", _time(account, "--help")
     bench = Bench(account, "year")
     bench.enlist({"function": bench.function, "machine": bench.machine})
-    run, today = bench.run().run, datetime.now(UTC)
-    real = {f"runs/{run.id}/{name}.json" for name in ("run", "roster", "report", "summary")} | {
-        f"tables/dates/{run.report['run_date']}.json"
-    }
+    today = datetime.now(UTC)
+    run = bench.night(today.date()).run
+    real = [f"runs/{run.id}/{name}.json" for name in ("run", "turn", "roster", "plan", "report", "summary")]
+    real += [key(today.date()) for key in (keys.date_record, keys.date_marker, keys.publication)]
     records = {key: bench.recruiter.read(key).decode() for key in real}
     for moment in (today - timedelta(days=days) for days in range(1, DAYS + 1)):
         run_id, link = f"night-{moment:%j}", json.dumps({"run_id": f"night-{moment:%j}"})
@@ -36,8 +37,13 @@ def command_line(account: SandboxAccount) -> Lines:
                 words.replace(run.id, run_id).replace(run.report["run_date"], str(moment.date())) for words in copy
             )
             account["s3"].put_object(Bucket=bench.recruiter.bucket, Key=key, Body=body)
-    for arguments in (["runs"], ["runs", "--limit", str(DAYS)], ["runs", "--dates", "--limit", str(DAYS)]):
-        yield f"recruit {' '.join(arguments)}, after a year", _time(account, *arguments, "--recruiter", bench.name)
+    dates = ["runs", "--dates", "--limit", str(DAYS)]
+    listed = json.loads(bench.recruiter.recruit(*dates, "--json").stdout)["dates"]
+    if (states := Counter(each["state"] for each in listed)) != {"complete": DAYS}:
+        raise RuntimeError(f"The year's dates are not all complete: {states}")
+    for arguments, aim in ((["runs"], ""), (["runs", "--limit", str(DAYS)], ""), (dates, " (the aim is under 2 s)")):
+        took = _time(account, *arguments, "--recruiter", bench.name)
+        yield f"recruit {' '.join(arguments)}, after a year", took + aim
     yield from _pages(bench, "after a year", "/", "/?page=12", "/dates", "/subsystem?name=function")
     bench.chill()
 

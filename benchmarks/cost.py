@@ -29,9 +29,13 @@ def counts(measured: Measured) -> Lines:
     parent, children = run_transitions(measured)
     yield "  state transitions", f"{parent} for the run, {children / len(measured.run.report['jobs']):.1f} a job"
     yield "  invocations", str(invocations(measured).total())
+    yield from requests(measured)
+
+
+def requests(measured: Measured) -> Lines:
     for service, label in (("s3", "S3"), ("dynamodb", "DynamoDB")):
-        requests = sorted(measured.meter[service].items())
-        yield f"  {label} requests", ", ".join(f"{count} {kind}" for kind, count in requests) or "none"
+        made = sorted(measured.meter[service].items())
+        yield f"  {label} requests", ", ".join(f"{count} {kind}" for kind, count in made) or "none"
 
 
 def price(bench: Bench, measured: Measured) -> Lines:
@@ -39,14 +43,14 @@ def price(bench: Bench, measured: Measured) -> Lines:
         function: bench.account["lambda"].get_function_configuration(FunctionName=function)["MemorySize"] / 1024
         for function in invocations(measured)
     }
-    requests = measured.meter["s3"]
+    s3 = measured.meter["s3"]
     usd = {
         "Step Functions": sum(run_transitions(measured)) * USD_A_TRANSITION,
         "Lambda": sum(
             count * (USD_AN_INVOCATION + sizes[function] * ASSUMED_SECONDS * USD_A_GB_SECOND)
             for function, count in invocations(measured).items()
         ),
-        "S3": sum(count * (USD_A_READ if kind in ("GET", "HEAD") else USD_A_WRITE) for kind, count in requests.items()),
+        "S3": sum(count * (USD_A_READ if kind in ("GET", "HEAD") else USD_A_WRITE) for kind, count in s3.items()),
         "DynamoDB": measured.meter["dynamodb"].total() * USD_A_BOARD_REQUEST,
     }
     total = sum(usd.values())

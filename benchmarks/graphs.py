@@ -22,8 +22,8 @@ def chains(account: SandboxAccount) -> Lines:
     )
     seconds = {f"{chain}{step}": 2 for chain, step in steps} | {"a1": 10, "b3": 10}
     for _ in range(2):
-        bench.run()
-    took = bench.run({"seconds": seconds}).seconds
+        bench.side_run()
+    took = bench.side_run({"seconds": seconds}).seconds
     yield "Two chains, stated with Needs", f"{took:.1f} s. The longest path takes 18 s, and stages would take 26 s"
     bench.chill()
 

@@ -4,27 +4,31 @@ import contextlib
 import json
 import subprocess
 from collections.abc import Iterator
+from datetime import date
 from statistics import median
 
 import psutil
 
-from benchmarks import command_line
+from benchmarks import command_line, cost
 from benchmarks.bench import Bench, Lines, Measured, peak_megabytes
 from tests.rig.account import RECRUIT, SandboxAccount
 
 AGENTS, SLOTS = 4, 5
+FEW, MANY = 1000, 10_000
 
 
 def many_jobs(account: SandboxAccount) -> Lines:
-    bench = Bench(account, "jobs")
+    """The largest run is a date's, which is then continued."""
+    bench = Bench(account, "jobs", standing_input={"shards": MANY})
     bench.enlist({"sharded": bench.function | {"DeciderArn": bench.arns["Decider"]}})
-    bench.run({"shards": 400})
-    thousand, ten_thousand = bench.run({"shards": 1000}), bench.run({"shards": 10_000})
-    yield from _scale(thousand)
-    yield from _scale(ten_thousand)
-    yield "  time a job", f"{ten_thousand.seconds / 10 / thousand.seconds:.2f} times that at 1,000"
+    bench.side_run({"shards": 400})
+    few, many = bench.side_run({"shards": FEW}), bench.night()
+    yield from _scale(few)
+    yield from _scale(many)
+    yield "  time a job", f"{many.seconds / MANY / (few.seconds / FEW):.2f} times that at {FEW:,}"
+    yield from _continued(bench, many)
     yield from _memory(bench)
-    yield from command_line.large_run(bench, ten_thousand.run.id)
+    yield from command_line.large_run(bench, many.run.id)
     bench.chill()
 
 
@@ -33,7 +37,7 @@ def large_results(account: SandboxAccount) -> Lines:
     bench = Bench(account, "results")
     sharded = bench.function | {"DeciderArn": bench.arns["Decider"]}
     bench.enlist({"large": sharded, "reader": bench.machine | {"Stage": 2}})
-    measured = bench.run({"shards": 1000, "result_bytes": 190 * 1024})
+    measured = bench.side_run({"shards": 1000, "result_bytes": 190 * 1024})
     stored = sum(job["result_bytes"] for job in measured.run.report["jobs"])
     yield "1,000 results of 190 KiB", f"{measured.seconds:.0f} s, {stored / 2**20:.0f} MiB stored"
     yield from _memory(bench)
@@ -47,8 +51,8 @@ def commands(account: SandboxAccount) -> Lines:
         for _ in range(AGENTS):
             stack.enter_context(_agent(bench, ["sleep", "1"]))
         for _ in range(2):
-            bench.run()
-        seconds = median(bench.run().seconds for _ in range(5))
+            bench.night()
+        seconds = median(bench.night().seconds for _ in range(5))
     yield f"100 one-second commands, {AGENTS} agents of {SLOTS} slots", f"{seconds:.1f} s for the whole run, warm"
     bench.chill()
 
@@ -59,7 +63,7 @@ def loud_command(account: SandboxAccount) -> Lines:
     command = ["head", "-c", "{input.bytes}", "/dev/zero"]
     with _agent(bench, command) as agent:
         for label, size in (("1 kB", 1000), ("1 GB", 10**9)):
-            seconds, peak = bench.run({"bytes": size}).seconds, peak_megabytes(psutil.Process(agent.pid))
+            seconds, peak = bench.side_run({"bytes": size}).seconds, peak_megabytes(psutil.Process(agent.pid))
             yield f"A command that prints {label}", f"{seconds:.1f} s, the agent's peak memory {peak} MB"
     bench.chill()
 
@@ -83,6 +87,15 @@ def _scale(measured: Measured) -> Lines:
     yield f"{len(measured.run.report['jobs']):,} jobs", f"{measured.seconds:.1f} s, {once:,} called exactly once"
     yield "  the parent's history", f"{len(history)} events, the largest before the output of {largest:,} bytes"
     yield "  its output", f"{len(measured.run.execution['output']):,} bytes"
+
+
+def _continued(bench: Bench, first: Measured) -> Lines:
+    again = bench.night(date.fromisoformat(first.run.report["run_date"]))
+    if called := again.meter["job"].total():
+        raise RuntimeError(f"Continuing a finished date called {called:,} workers")
+    speed = f"{first.seconds / again.seconds:.1f} times as fast (the aim is 5)"
+    yield "  continuing its finished date", f"{again.seconds:.1f} s, no worker called: {speed}"
+    yield from cost.requests(again)
 
 
 def _memory(bench: Bench) -> Lines:

@@ -1,6 +1,6 @@
-"""This tree beside release 0.1.0 and a wired Distributed Map. They take turns, so that a busy spell hits all alike."""
+"""This tree beside the last release and a wired Distributed Map. They take turns, so a busy spell hits all alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from statistics import median
 
 from benchmarks import cost
@@ -9,11 +9,13 @@ from recruiter.arns import Arn
 from tests import released
 from tests.rig.account import SandboxAccount
 
+RELEASE = "0.2.0"
 FEW, MANY = 200, 1000
+KINDS: dict[str, Callable[[Bench], Measured]] = {"a date's first run": Bench.night, "a side run": Bench.side_run}
 
 
 def releases(account: SandboxAccount) -> Lines:
-    old = released.unpack("0.1.0", account.sandbox.home / "0.1.0")
+    old = released.unpack(RELEASE, account.sandbox.home / RELEASE)
     for compare in (_pair, _chain, _shards):
         name = compare.__name__.strip("_")
         benches = Bench(account, f"{name}-new"), Bench(account, f"{name}-old", old)
@@ -25,28 +27,33 @@ def releases(account: SandboxAccount) -> Lines:
 def _pair(*benches: Bench) -> Lines:
     for bench in benches:
         bench.enlist({"function": bench.function, "machine": bench.machine})
-    yield "2 subsystems, warm", _times(_in_turns(benches, 25, Bench.run))
+    for kind, run in KINDS.items():
+        runs = _in_turns(benches, 25, run)
+        yield f"2 subsystems, warm, {kind}", _times(runs)
+        for (what, new), (_, old) in zip(*(cost.counts(own[-1]) for own in runs), strict=True):
+            yield what, _both([new, old])
 
 
 def _chain(*benches: Bench) -> Lines:
     for bench in benches:
         bench.enlist({f"s{stage}": bench.function | {"Stage": stage} for stage in range(1, 11)})
-    runs = _in_turns(benches, 5, Bench.run)
-    yield "A chain of 10, warm", _times(runs)
     states = benches[0].account["stepfunctions"]
-    yield "  Map Runs", _both(len(states.list_map_runs(executionArn=own[0].run.arn)["mapRuns"]) for own in runs)
-    yield "  transitions", _both(sum(cost.run_transitions(own[0])) for own in runs)
+    for kind, run in KINDS.items():
+        runs = _in_turns(benches, 5, run)
+        yield f"A chain of 10, warm, {kind}", _times(runs)
+        yield "  Map Runs", _both(len(states.list_map_runs(executionArn=own[0].run.arn)["mapRuns"]) for own in runs)
+        yield "  transitions", _both(sum(cost.run_transitions(own[0])) for own in runs)
 
 
 def _shards(*benches: Bench) -> Lines:
     for bench in benches:
         bench.enlist({"sharded": bench.function | {"DeciderArn": bench.arns["Decider"]}})
-    few = [own[0] for own in _in_turns(benches, 1, lambda bench: bench.run({"shards": FEW}))]
+    few = [own[0] for own in _in_turns(benches, 1, lambda bench: bench.side_run({"shards": FEW}))]
     wired = []
 
     def many_and_wired(bench: Bench) -> Measured:
         wired.append(bench.wired_distributed_map(MANY))
-        return bench.run({"shards": MANY})
+        return bench.side_run({"shards": MANY})
 
     many = _in_turns(benches, 3, many_and_wired, warm_up=0)
     yield f"{MANY:,} jobs that do nothing, warm", _times(many)
@@ -76,8 +83,9 @@ def _in_turns(
 
 def _times(runs: list[list[Measured]]) -> str:
     new, old = (median(measured.seconds for measured in own) for own in runs)
-    return f"{new:.2f} s, against {old:.2f} s in 0.1.0: {old / new:.2f} times as fast"
+    return f"{new:.2f} s, against {old:.2f} s in {RELEASE}: {old / new:.2f} times as fast"
 
 
-def _both(figures: Iterator[object]) -> str:
-    return "{}, against {} in 0.1.0".format(*figures)
+def _both(figures: Iterable[object]) -> str:
+    new, old = figures
+    return f"{new}, against {old} in {RELEASE}"

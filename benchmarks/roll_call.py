@@ -19,6 +19,7 @@ from tests.rules.world import applies, call, opening, settings
 from tests.unit.wire import BUCKET, requests
 
 POLLS = 5  # The answers come in as many waves, with a poll after each.
+SIDE_RUN = {"recruit": {"publish": False}}  # Its roll call is the same, and it has no turn to take.
 
 
 def roll_call(account: SandboxAccount) -> Lines:
@@ -46,7 +47,7 @@ def _once(subscribers: int) -> tuple[float, Counter[str]]:
     reads = requests(context.store.s3.meta.events, "GetObject")
 
     began = time.perf_counter()
-    prefix = call(open_run, context, **execution, input={})["recruitment"]["answer_prefix"]
+    prefix = call(open_run, context, **execution, input=SIDE_RUN)["recruitment"]["answer_prefix"]
     seconds = time.perf_counter() - began
     for wave in range(POLLS):
         for function in functions[wave::POLLS]:
