@@ -13,7 +13,7 @@ from tests.soak.graph import STANDING_OPTIONS, Graph
 from tests.soak.journal import Journal, days_of
 from tests.soak.request import Request
 
-MOST_RUNS = 15
+MOST_RUNS, LATE_AFTER_RUNS = 15, 4
 HANGING_SECONDS = 600  # in which no run of a chain stores anything, except that it is waiting
 STOPS = ("gently", "gently", "gently, unattended", "at once", "at once")
 
@@ -98,9 +98,9 @@ class Operator:
         return run
 
     def _to_resume(self, chain, request):
-        """Any earlier run will do, except that a redo should not inherit what that left out."""
-        redoes = request.rerun or request.redo or request.stale
-        runs = [run for run in self._resumable if not (redoes and run.request.leaves_out)]
+        """Any earlier run will do, but neither a redo nor a late run should inherit what that left out."""
+        needs_all = request.rerun or request.redo or request.stale or len(chain.runs) >= LATE_AFTER_RUNS
+        runs = [run for run in self._resumable if not (needs_all and run.request.leaves_out)]
         return self.dice.choice(runs) if runs and (not chain.day or self.dice.random() < 0.5) else None
 
     def _enter(self, chain, run_id, request, *, mended):
