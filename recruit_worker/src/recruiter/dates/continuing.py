@@ -41,7 +41,7 @@ class Continuing:
 
     @property
     def _dates(self) -> Dates:
-        return Dates(self.aws.store)
+        return Dates(self.aws.store, asker=self.run.run_id if self.run.kind else None)
 
     def own(self) -> Earlier:
         """Whichever of the two the run works on."""

@@ -17,6 +17,8 @@ from recruiter.store.records import Link, Run
 class Dates:
     store: Store
     """Not a cached one, since the records change."""
+    asker: str | None = None
+    """A run that is known not to be of an earlier format, so that its records need not be read to tell."""
 
     def index(self, run: Run) -> None:
         key = keys.index_entry(run.run_id, run.started_at, keys.date_index(run.run_date))
@@ -70,4 +72,4 @@ class Dates:
         return earlier_formats.taken_over(self.store, record, runs) if record else None
 
     def _runs(self, day: date) -> list[str]:
-        return self.runs(day).get(day, [])
+        return [run_id for run_id in self.runs(day).get(day, []) if run_id != self.asker]
