@@ -5,6 +5,7 @@ import json
 import pytest
 
 from recruiter.aws import Aws, Clock
+from recruiter.faults import PassingFault
 from recruiter.workers.base import Busy, Claim, Ending, NotStarted
 from recruiter.workers.state_machine import StateMachine
 from recruiter.workers.task_errors import Caught
@@ -98,7 +99,7 @@ def test_a_description_that_is_out_of_date_ends_no_attempt(session, stale):
 
 def test_a_task_that_succeeds_without_the_output_asks_until_it_is_there(session):
     worker = machine(session, NO_OUTPUT_YET, NO_OUTPUT_YET | {"output": '{"rows": 1}'})
-    with pytest.raises(RuntimeError, match="no output yet"):
+    with pytest.raises(PassingFault, match="no output yet"):
         worker.returned(CLAIM, {"Status": "SUCCEEDED"})
     assert worker.returned(CLAIM, {"Status": "SUCCEEDED"}) == Ending(after(3), b'{"rows":1}')
 
