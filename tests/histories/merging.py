@@ -56,5 +56,8 @@ class Buckets:
             found["Body"] = io.BytesIO(found["Body"].read()[first : last + 1])
         return found
 
+    def abort_multipart_upload(self, **_):
+        pass
+
     def upload_part(self, Key, Body, **_):
         return self.site.memory.upload_part(Key, io.BytesIO(Body))

@@ -47,6 +47,7 @@ class History:
         with (
             patch("recruiter.parallel.ThreadPoolExecutor", InTurn),
             patch("recruiter.steps.record_failure.random", SimpleNamespace(Random=lambda: self.dice)),
+            patch("secrets.token_hex", lambda size: self.dice.randbytes(size).hex()),
         ):
             self._introduce()
             if self.moves.chance(0.5):
@@ -78,6 +79,8 @@ class History:
         self.story.append(f"  {' '.join(states.values())}")
 
     def _judge(self, model, published, states):
+        if not self.site.has_unannounced_stop:
+            model.hear_of_every_stop()
         try:
             for day in sorted({*self.site.days, *published}):
                 checks.tables_are_the_models(

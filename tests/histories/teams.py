@@ -36,7 +36,7 @@ class Teams(dict):
     def __init__(self, dice):
         self.dice = dice
         for name in NAMES[: dice.randint(2, 4)]:
-            says = LEFT if self and dice.random() < 0.15 else APPLIES
+            says = LEFT if self and dice.random() < 0.2 else APPLIES
             self[name] = Team(self._offer(), self._tables(), says, dice.choice([1, 1, 2]), dice.random() < 0.3)
 
     @property
@@ -50,6 +50,8 @@ class Teams(dict):
         """Returns what happened, in words."""
         dice = self.dice
         unusual = [name for name, team in self.items() if team.says != APPLIES]
+        if (gone := [name for name in unusual if self[name].says == LEFT]) and self.subscribed and dice.random() < 0.25:
+            return self._hand_over(dice.choice(list(self.subscribed)), dice.choice(gone))
         if unusual and dice.random() < 0.4:
             name, what = dice.choice(unusual), APPLIES
         else:
@@ -65,6 +67,10 @@ class Teams(dict):
         else:
             team.says = what
         return self.describe(name)
+
+    def _hand_over(self, old, new):
+        self[old].says, self[new].says, self[new].tables = LEFT, APPLIES, self[old].tables
+        return f"{old} leaves, and {self.describe(new)}"
 
     def recover(self):
         """Whoever has left or declines may stay so, as long as nobody needs the one and somebody has work."""

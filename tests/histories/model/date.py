@@ -91,6 +91,10 @@ class Date:
             return "stale"
         return "partial" if standings else "complete"
 
+    @property
+    def finished_jobs(self):
+        return [job for part in self.parts.values() for job in part.jobs.values() if not job.due]
+
     def rows(self):
         """What its successes would give each table: the rows, each with its team."""
         rows = {}

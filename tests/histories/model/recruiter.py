@@ -26,6 +26,11 @@ class Recruiter:
     def state(self, day):
         return self.dates[day].state if day in self.dates else "missing"
 
+    def hear_of_every_stop(self):
+        """A stop that has left nothing undone is then no longer seen."""
+        for found in self.dates.values():
+            found.stopped &= found.rows() != found.published
+
     def follow(self, run, doubt):
         """It is told of each run twice: when that started, and when it ended."""
         try:
@@ -140,9 +145,8 @@ class Recruiter:
         idle = {name for name, answer in run.answers.items() if answer.has_no_work}
         chosen = ready.keys() | (idle - found.parts.keys() - found.standing.keys())
         roll = replace(call_roll(found, redo, run), chosen=chosen)
-        adopting = Adopting(found, redo, roll, run, self._plan(found, redo, roll, run, doubt), doubt)
-        adopting.side = side
-        adopting.go_through()
+        stuck = self._plan(found, redo, roll, run, doubt)
+        Adopting(found, redo, roll, run, stuck, doubt).take_from(side)
         self._publish(request.day, roll, run, doubt)
 
 

@@ -90,7 +90,7 @@ def _withdraw(part, choice, doubt):
             del part.jobs[key]
         elif job.success and (choice == "keep" or not (doubt.either() if job.tried is None else job.tried)):
             job.keep()
-    part.anew &= bool(part.due)
+    part.anew = False
     return not part.due
 
 

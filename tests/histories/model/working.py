@@ -156,20 +156,22 @@ class Working:
 class Adopting(Working):
     """The results come from a side run, and nobody is called."""
 
-    side = None
+    def take_from(self, side):
+        self.results = {(job.success.team, job.success.key): job.success for job in side.finished_jobs}
+        for name, part in self.found.parts.items():
+            for key in part.due if name in self.roll.chosen - self.stuck and not self._obstacle(name) else ():
+                job = part.jobs[key]
+                if job.success and job.success == self.results.get((name, key)):  # It has been adopted before.
+                    job.generation, job.due = job.generation - 1, False
+        self.go_through()
 
     def _obstacle(self, name):
         return BEHIND_FAILURE if upstream({name}, self.found.offers()) & self.stuck else None
 
     def _call(self, name, part):
         for key in part.due:
-            own, theirs = part.jobs[key], self.side.parts[name].jobs.get(key)
-            if not theirs or theirs.due:
-                continue
-            if own.success == theirs.success:  # It has been adopted before.
-                own.generation, own.due = own.generation - 1, False
-            else:
-                self._succeed(part, own, theirs.success)
+            if work := self.results.get((name, key)):
+                self._succeed(part, part.jobs[key], work)
         return EXCUSED if part.due else None
 
 
