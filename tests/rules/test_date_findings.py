@@ -58,3 +58,13 @@ def test_only_does_not_let_a_side_run_publish_half_of_one_who_failed(world):
     world.run(answers, {"b": ["fail"]}, given={"tenant": "acme"}, date=DAY)
     world.resume(answers, only=["a"], publish=True)
     assert (world.rows("a"), world.rows("b"), world.state()) == (["run-1"], ["run-0", "run-0"], "complete")
+
+
+def test_one_who_finished_after_a_stop_no_longer_counts_as_stopped(world):
+    world.seconds, world.keeps, world.exports = lambda job: 20, lambda job: True, lambda job: ()
+    answers = {"a": applies(), "b": applies(needs=["a"])}
+    night = world.start(answers, date=DAY)
+    world.states.drive(until=lambda: len(night.calls) == 2)
+    world.states.stop_execution(night.execution.arn)
+    world.night(answers, rerun=["a"], only=["a"])
+    assert world.state() == "partial"

@@ -56,9 +56,7 @@ def look_back(aws: Aws, run_id: str, *, adopted: bool = False) -> Past:
             _note_doubt(held[ref], finding, claims[ref])
         if isinstance(news, Busy):
             past.running[reports[ref].name] = news
-    for name in late:
-        past.holdings.subsystems[name].note_progress()
-    past.holdings.spread_staleness(late)
+    past.holdings.note_late_successes(late)
     return past
 
 

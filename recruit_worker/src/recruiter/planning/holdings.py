@@ -12,7 +12,7 @@ from recruiter.contract import JobReport, Options
 from recruiter.contract.job import job_name
 from recruiter.contract.recruiting import KeyedShard
 from recruiter.planning import graph
-from recruiter.planning.progress import progress_of
+from recruiter.planning.progress import SUCCEEDED, progress_of
 from recruiter.store.records import Plan, PlannedSubsystem, Progress, UnknownOutcome
 
 
@@ -157,6 +157,14 @@ class Holdings:
         """How each subsystem stands."""
         stale = {own.name for own, _ in self.stale if self.progress[own.name].state == "finished"}
         return {name: "stale" if name in stale else self.progress[name].word for name in sorted(self.progress)}
+
+    def note_late_successes(self, names: set[str]) -> None:
+        """These subsystems have gained results since their run ended."""
+        for name in names:
+            (own := self.subsystems[name]).note_progress()
+            if own.finished:
+                self.progress[name] = SUCCEEDED
+        self.spread_staleness(names)
 
     def spread_staleness(self, changed: set[str], attempted: set[str] | None = None) -> None:
         """`changed` have gained or lost a result. The jobs whose ids are in `attempted` have run since."""

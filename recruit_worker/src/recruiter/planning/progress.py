@@ -8,6 +8,7 @@ from recruiter.contract.errors import JobError
 from recruiter.planning.readiness import culprits, readiness, tallies
 from recruiter.store.records import Plan, Progress
 
+SUCCEEDED = Progress(state="finished", word="succeeded")
 DECLINED = Progress(state="finished", word="declined")
 UNASKED = Progress(state="unasked", word="skipped")
 SKIPPED = Progress(state="excused", word="skipped")
