@@ -70,6 +70,7 @@ class History:
         while site.news:
             run = site.news.pop(0)
             self.models = narrow(outcome for model in self.models for outcome in outcomes(model, run))
+        self.models += [model.without_harmless_stops() for model in self.models]
         checks.each_job_id_is_done_once(site)
         checks.pauses_reach_running_runs(site)
         published, states = site.published(), self.terminal.states()
@@ -79,8 +80,6 @@ class History:
         self.story.append(f"  {' '.join(states.values())}")
 
     def _judge(self, model, published, states):
-        if not self.site.has_unannounced_stop:
-            model.hear_of_every_stop()
         try:
             for day in sorted({*self.site.days, *published}):
                 checks.tables_are_the_models(

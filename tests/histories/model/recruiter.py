@@ -26,10 +26,13 @@ class Recruiter:
     def state(self, day):
         return self.dates[day].state if day in self.dates else "missing"
 
-    def hear_of_every_stop(self):
-        """A stop that has left nothing undone is then no longer seen."""
-        for found in self.dates.values():
-            found.stopped &= found.rows() != found.published
+    def without_harmless_stops(self):
+        """A stop that has left nothing undone may cease to show, once the recruiter has heard of it."""
+        dates = {
+            place: replace(found, stopped=found.stopped and found.rows() != found.published)
+            for place, found in self.dates.items()
+        }
+        return replace(self, dates=dates)
 
     def follow(self, run, doubt):
         """It is told of each run twice: when that started, and when it ended."""
@@ -107,10 +110,11 @@ class Recruiter:
 
     def _settle_departures(self, found, request, roll, run):
         found.gone = found.parts.keys() - run.answers.keys()
-        for old, new in tables.may_replace(found) if request.unlisted else ():
-            if request.unlisted == "keep":
-                found.parts[new].known.add(old)
-            if request.unlisted == "drop" and old in roll.chosen:
+        if request.unlisted == "keep":
+            for part in found.parts.values():
+                part.known |= found.gone
+        if request.unlisted == "drop":
+            for old in {old for old, _ in tables.may_replace(found)} & roll.chosen:
                 for job in found.parts[old].jobs.values():
                     job.ask_again()
 
