@@ -1,6 +1,7 @@
 """Play many histories: `make histories ARGS="--seeds 5000"`. With one seed, tell its whole story."""
 
 import argparse
+import gc
 import sys
 import time
 import traceback
@@ -17,6 +18,7 @@ def main():
     parser.add_argument("--until-violation", action="store_true", help="stop at the first")
     given = parser.parse_args()
 
+    gc.freeze()  # Or every collection would go through all that has been imported.
     began, broken = time.monotonic(), defaultdict(list)
     counts = Counter(histories=0, steps=0, runs=0, calls=0, violations=0, crashes=0)
     for seed in range(given.first, given.first + given.seeds):

@@ -1,7 +1,7 @@
 """What must hold after every step. A job's calls are held against the model as it follows each run."""
 
 from collections import defaultdict
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import pairwise
 
 from tests.histories.model.facts import Violation
@@ -71,3 +71,27 @@ def pauses_reach_running_runs(site):
             if paused_at and work.job_id not in begun and site.spans[work.number][0] > paused_at + PAUSE_DELAY:
                 raise Violation("a job began during a pause", work)
             begun.add(work.job_id)
+
+
+def a_working_date_is_running(run, states):
+    options, day = run.given.get("recruit", {}), run.log[0].day
+    is_the_dates = options.get("standing") and not options.keys() & {"publish", "only"}
+    if is_the_dates and not run.stopped and states.get(day) != "running":
+        raise Violation("wrong state", f"{day} is {states.get(day)}, not running")
+
+
+def backfill_did_as_told(options, states, runs):
+    """`states` are those of its dates before it began."""
+    given = [run.given["recruit"] for run in runs]
+    days = [date.fromisoformat(each["date"]) for each in given]
+    anew = options.keys() & {"redo", "rerun"}
+    lacking = [day for day, state in states.items() if anew or state != "complete"]
+    if any(each.get(name) != options.get(name) for each in given for name in ("redo", "rerun", "stale", "only")):
+        raise Violation("a backfill changed its options", given)
+    if anew and len(set(days)) < len(days):
+        raise Violation("a backfill redid a date twice", days)
+    if any(run.stopped for run in runs[:-1]):
+        raise Violation("a backfill went on after a stop", days)
+    may_end_early = options.keys() & {"only", "rerun", "dry_run"} or any(run.stopped for run in runs)
+    if not may_end_early and sorted(set(days)) != lacking:
+        raise Violation("a backfill ran the wrong dates", f"{days}, not {lacking}")

@@ -2,9 +2,11 @@
 
 from datetime import timedelta
 
+from tests.histories import checks
 from tests.histories.site import SLOT_HOURS, Trouble
 
 TYPO = "biling"
+BACKFILL_OPTIONS = ("redo", "rerun", "stale", "only", "unlisted", "dry_run")
 
 
 class Moves:
@@ -91,7 +93,10 @@ class Moves:
     def backfill(self):
         first, last = sorted([self.some_day(), self.dice.choice(self.site.days)])
         options = {name: value for name, value in self.some_options().items() if name in BACKFILL_OPTIONS}
+        states, earlier = self.terminal.states(), len(self.site.runs)
         self.terminal.type(f"backfill --from {first} --to {last} {flags(options)}")
+        in_range = {day: states.get(day) for day in self.site.days if first <= day <= last}
+        checks.backfill_did_as_told(options, in_range, list(self.site.runs.values())[earlier:])
 
     def start(self, command, options):
         """From the terminal, or from the console."""
@@ -139,8 +144,8 @@ class Moves:
             trouble.at_step[dice.randint(1, 14)] = self.stop
         elif self.chance(0.1):
             trouble.at_call[dice.randint(1, 3)] = self.stop
-        if may_meddle and self.chance(0.2):
-            trouble.at_call[1] = self.pick({self.overlap: 2, self.pause_meanwhile: 1})
+        if may_meddle and self.chance(0.25):
+            trouble.at_call[1] = self.pick({self.overlap: 4, self.pause_meanwhile: 3, self.look: 1})
         return trouble
 
     def stop(self, name):
@@ -149,7 +154,6 @@ class Moves:
         if self.chance(0.5):
             self.site.stop_now(name)
         else:
-            self.site.runs[name].stopped = True
             self.terminal.type(f"stop {name}")
 
     def overlap(self, name):
@@ -163,8 +167,8 @@ class Moves:
         self.site.runs[name].paused_meanwhile[team] = self.site.states.now
         self.pause(team)
 
-
-BACKFILL_OPTIONS = ("redo", "rerun", "stale", "only", "unlisted", "dry_run")
+    def look(self, name):
+        checks.a_working_date_is_running(self.site.runs[name], self.terminal.states())
 
 
 def flags(options):

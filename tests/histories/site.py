@@ -122,7 +122,7 @@ class Site(World):
 
     def _on_end(self, execution):
         if run := self.runs.get(execution.arn.rpartition(":")[2]):
-            run.stopped |= execution.status == "ABORTED"
+            run.stopped = execution.status == "ABORTED"
             self.tell(f"  {run.name} ends: {execution.status} {_gist(execution.output)}")
             self._errands.append(lambda: self._after(run, execution))
 

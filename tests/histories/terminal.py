@@ -5,7 +5,7 @@ import io
 import json
 import shlex
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -24,6 +24,12 @@ def _command():
     return get_command(app)
 
 
+class _Deployment(Deployment):
+    """Parsing the calendar anew for each command would take a tenth of a history's time."""
+
+    calendar = lru_cache(maxsize=1)(Deployment.calendar)
+
+
 class Terminal:
     """It is also the command's session, and its client of Step Functions."""
 
@@ -33,7 +39,7 @@ class Terminal:
         self.site = site
         self.describe_execution, self.stop_execution = site.states.describe_execution, site.states.stop_execution
         clock = Clock(site.clock.now, lambda seconds: site.go_on(max(seconds, 5)))
-        self.deployment = Deployment(self, "bucket", "demo", MACHINE, f"arn:aws:sns:{PLACE}:topic", clock=clock)
+        self.deployment = _Deployment(self, "bucket", "demo", MACHINE, f"arn:aws:sns:{PLACE}:topic", clock=clock)
 
     def client(self, service, config):
         return self if service == "stepfunctions" else self.site.memory

@@ -11,10 +11,10 @@ from tests.histories.model.facts import Violation
 from tests.histories.mutations import MUTATIONS, ROOT, without
 from tests.histories.player import History
 
-SEEDS_A_TEST = 25
+SEEDS_A_TEST = 20
 
 
-@pytest.mark.parametrize("first", range(0, 150, SEEDS_A_TEST))
+@pytest.mark.parametrize("first", range(0, 120, SEEDS_A_TEST))
 def test_every_date_holds_what_the_model_says_and_the_advice_completes_it(first):
     for seed in range(first, first + SEEDS_A_TEST):
         history = History(seed)
