@@ -67,13 +67,13 @@ class Recruiter:
             request = replace(request, input=request.input if found.input is None else found.input)
         if run.stopped and doubt.either():  # The stop came too late to matter.
             run = replace(run, stopped=False)
-        found, roll = self._work(request, run, doubt)
+        found = self._work(request, run, doubt)
         if not run.stopped:
             self.copied |= {(row, table) for table, rows in found.rows().items() for row in rows} - run.overwritten
         if not request.side:
-            self._publish(request.day, roll, run, doubt)
+            self._publish(request.day, run, doubt)
         elif request.publish and not (run.stopped and doubt.either()):
-            self._adopt(found, roll, request, run, doubt)
+            self._adopt(found, request, run, doubt)
 
     def _work(self, request, run, doubt):
         found = copy.deepcopy(self.dates.get(request.side or request.day)) or Date(request.input)
@@ -90,7 +90,7 @@ class Recruiter:
         if found.input is None or request.redo or any(part.due for part in found.parts.values()):
             found.input = request.input
         Working(found, request, roll, run, stuck, doubt).go_through()
-        return found, roll
+        return found
 
     def _plan(self, found, request, roll, run, doubt):
         newcomers = redoing.take_in_newcomers(found, request, roll)
@@ -118,12 +118,12 @@ class Recruiter:
                 for job in found.parts[old].jobs.values():
                     job.ask_again()
 
-    def _publish(self, day, roll, run, doubt):
+    def _publish(self, day, run, doubt):
         found = self.dates[day]
         for name, part in found.parts.items():
             if part.successes and self.last_fed.get(name, (day,))[0] <= day:
                 self.last_fed[name] = day, part.tables
-        waiting = tables.not_whole(found, roll.offers, {name: fed for name, (_, fed) in self.last_fed.items()})
+        waiting = tables.not_whole(found, {name: fed for name, (_, fed) in self.last_fed.items()})
         for table, rows in found.rows().items():
             if any((row, table) in run.overwritten - self.copied for row in rows) and doubt.either():
                 waiting.add(table)
@@ -135,8 +135,8 @@ class Recruiter:
 
         tables.publish(found, waiting, goes_out)
 
-    def _adopt(self, side, side_roll, request, run, doubt):
-        blocking = tables.blockers(side, side_roll.offers)
+    def _adopt(self, side, request, run, doubt):
+        blocking = tables.blockers(side)
         ready = {
             name: part for name, part in side.parts.items() if part.successes and name in run.answers.keys() - blocking
         }
@@ -151,7 +151,7 @@ class Recruiter:
         roll = replace(call_roll(found, redo, run), chosen=chosen)
         stuck = self._plan(found, redo, roll, run, doubt)
         Adopting(found, redo, roll, run, stuck, doubt).take_from(side)
-        self._publish(request.day, roll, run, doubt)
+        self._publish(request.day, run, doubt)
 
 
 def _unless_stopped_by_now(run, doubt):

@@ -3,18 +3,18 @@
 from tests.histories.model.date import EXCUSED, FAILED, upstream
 
 
-def blockers(found, offers):
+def blockers(found):
     unfinished = {name for name, standing in found.standing.items() if standing != EXCUSED}
     failed = {name for name, standing in found.standing.items() if standing == FAILED}
     replacing = {name for name, part in found.parts.items() if part.replacing}
-    return unfinished | replacing | (upstream(failed, offers) & found.parts.keys())
+    return unfinished | replacing | upstream(failed, found.offers())
 
 
-def not_whole(found, offers, last_fed):
+def not_whole(found, last_fed):
     """`last_fed` has each team's tables on the greatest date on which it succeeded."""
     every = found.rows().keys() | found.published.keys()
     tables = set()
-    for name in blockers(found, offers):
+    for name in blockers(found):
         part = found.parts.get(name)
         tables |= part.tables if part else set()
         tables |= {table for table, rows in found.published.items() if name in rows.values()}
