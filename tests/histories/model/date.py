@@ -65,6 +65,9 @@ class Part:
     def stale(self):
         return any(job.stale for job in self.jobs.values())
 
+    def add_jobs(self, offer):
+        self.jobs |= {key: Job() for key in offer.keys if key not in self.jobs}
+
 
 @dataclass
 class Date:

@@ -4,11 +4,12 @@ import copy
 from dataclasses import dataclass, field, replace
 
 from tests.histories.model import redoing, tables
+from tests.histories.model.adopting import Adopting
 from tests.histories.model.date import NOT_ASKED, Date
 from tests.histories.model.facts import APPLIES, Answer, Violation
 from tests.histories.model.request import Refused, understand
 from tests.histories.model.roll import call_roll
-from tests.histories.model.working import Adopting, Working
+from tests.histories.model.working import Working
 
 
 @dataclass
@@ -17,6 +18,8 @@ class Recruiter:
     """By day, and side runs by the name of their first run."""
     requests: dict = field(default_factory=dict)
     going: dict = field(default_factory=dict)
+    """The requests of the runs that have not ended. None for one that is to do nothing."""
+    ever_subscribed: set = field(default_factory=set)
     slots_taken: set = field(default_factory=set)
     copied: set = field(default_factory=set)
     """Each attempt and table whose export the recruiter must have a copy of."""
@@ -47,6 +50,7 @@ class Recruiter:
                 raise Violation("a run that should do nothing called a worker", run.log[0]) from None
 
     def _start(self, run, doubt):
+        self.ever_subscribed |= run.answers.keys()
         _unless_stopped_by_now(run, doubt)
         request = understand(run, self.requests, self.dates)
         if request.dry_run:
@@ -82,10 +86,13 @@ class Recruiter:
             raise Refused
         roll = call_roll(found, request, run)
         for name in [*request.only, *request.skip, *request.tolerate]:
-            if name not in roll.says and (len(name) > 1 or doubt.either()):
+            is_needed = any(name in offer.needed for offer in roll.offers.values())
+            may_be_known = is_needed or name in run.paused or name in self.ever_subscribed
+            if name not in roll.says and (not may_be_known or doubt.either()):
                 raise Refused
 
-        found.slots += [request.slot] if request.slot else []
+        if request.slot:
+            found.slots.append(request.slot)
         stuck = self._plan(found, request, roll, run, doubt)
         if found.input is None or request.redo or any(part.due for part in found.parts.values()):
             found.input = request.input
@@ -96,7 +103,7 @@ class Recruiter:
         newcomers = redoing.take_in_newcomers(found, request, roll)
         had_parts = bool(found.parts.keys() - newcomers)
         redoing.mark(found, request, roll, doubt)
-        self._settle_departures(found, request, roll, run)
+        redoing.settle_departures(found, request, roll, run)
         stuck = redoing.reshape(found, request, roll, newcomers, doubt)
         if not (had_parts or found.parts):  # Too few applicants.
             raise Refused
@@ -107,16 +114,6 @@ class Recruiter:
             found.standing = dict.fromkeys(roll.says.keys() - roll.chosen, NOT_ASKED)
         self.dates[place], found.stopped = found, run.stopped
         return stuck
-
-    def _settle_departures(self, found, request, roll, run):
-        found.gone = found.parts.keys() - run.answers.keys()
-        if request.unlisted == "keep":
-            for part in found.parts.values():
-                part.known |= found.gone
-        if request.unlisted == "drop":
-            for old in {old for old, _ in tables.may_replace(found)} & roll.chosen:
-                for job in found.parts[old].jobs.values():
-                    job.ask_again()
 
     def _publish(self, day, run, doubt):
         found = self.dates[day]

@@ -3,6 +3,7 @@
 from tests.histories.model.date import Job, Part, downstream, in_order
 from tests.histories.model.facts import APPLIES, DECLINES, SILENT
 from tests.histories.model.request import Refused
+from tests.histories.model.tables import may_replace
 
 
 def take_in_newcomers(found, request, roll):
@@ -52,6 +53,17 @@ def _mark_one(part, key, offer, doubt):
         raise Refused
 
 
+def settle_departures(found, request, roll, run):
+    found.gone = found.parts.keys() - run.answers.keys()
+    if request.unlisted == "keep":
+        for part in found.parts.values():
+            part.known |= found.gone
+    if request.unlisted == "drop":
+        for old in {old for old, _ in may_replace(found)} & roll.chosen:
+            for job in found.parts[old].jobs.values():
+                job.ask_again()
+
+
 def reshape(found, request, roll, newcomers, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
     choice = request.unlisted or ("keep" if request.keeps else None)
@@ -95,32 +107,38 @@ def _withdraw(part, choice, doubt):
 
 
 def _take_shards(part, offer, choice):
+    """False if the redo must wait for a choice."""
     for key, job in part.jobs.items():
-        job.kept &= offer.keyed != part.offer.keyed or (offer.keyed and key not in offer.keys)
+        if offer.keyed == part.offer.keyed and (key in offer.keys or not offer.keyed):
+            job.kept = False  # It is offered again.
     unlisted = [key for key in part.due if key not in offer.keys or not offer.keyed]
     if not part.anew:
         if part.offer.keyed and choice == "drop":
             part.jobs = {key: job for key, job in part.jobs.items() if key not in unlisted}
         if part.open and part.offer.keyed and offer.keyed:
-            part.jobs |= {key: Job() for key in offer.keys if key not in part.jobs}
+            part.add_jobs(offer)
         return True
 
-    if not part.offer.keyed:
-        if len(part.due) == len(part.jobs):
-            _replace(part, offer)
-    else:
-        finished = [key for key in unlisted if part.jobs[key].success]
-        if finished and (not choice or (choice == "keep" and not offer.keyed)):
-            return False
-        for key in unlisted:
-            if choice == "drop" or not offer.keyed:
-                del part.jobs[key]
-            elif key in finished:
-                part.jobs[key].keep()
-        if offer.keyed or not part.jobs:
-            part.jobs |= {key: Job() for key in offer.keys if key not in part.jobs}
-            part.offer = offer
+    if part.offer.keyed and not _take_keys(part, offer, unlisted, choice):
+        return False
+    if not part.offer.keyed and len(part.due) == len(part.jobs):
+        _replace(part, offer)
     part.anew, part.open = False, True
+    return True
+
+
+def _take_keys(part, offer, unlisted, choice):
+    finished = [key for key in unlisted if part.jobs[key].success]
+    if finished and (not choice or (choice == "keep" and not offer.keyed)):
+        return False
+    for key in unlisted:
+        if choice == "drop" or not offer.keyed:
+            del part.jobs[key]
+        elif key in finished:
+            part.jobs[key].keep()
+    if offer.keyed or not part.jobs:
+        part.add_jobs(offer)
+        part.offer = offer
     return True
 
 

@@ -1,6 +1,6 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
-from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs, upstream
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs
 from tests.histories.model.facts import APPLIES, SILENT, Violation
 
 
@@ -79,7 +79,7 @@ class Working:
         return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
 
     def _stage(self, name):
-        """One who is absent does not hold back a stage that has begun."""
+        """One who is absent counts in the last stage that has begun, since it cannot hold that back."""
         if self._is_missing(name):
             return max(self.begun, min(offer.stage for offer in self.found.offers().values() if name in offer.needs))
         if self.standing.get(name) == FAILED and name not in self.found.parts:
@@ -151,28 +151,6 @@ class Working:
             else:
                 found.standing.pop(name, None)
         found.spread_staleness()
-
-
-class Adopting(Working):
-    """The results come from a side run, and nobody is called."""
-
-    def take_from(self, side):
-        self.results = {(job.success.team, job.success.key): job.success for job in side.finished_jobs}
-        for name, part in self.found.parts.items():
-            for key in part.due if name in self.roll.chosen - self.stuck and not self._obstacle(name) else ():
-                job = part.jobs[key]
-                if job.success and job.success == self.results.get((name, key)):  # It has been adopted before.
-                    job.generation, job.due = job.generation - 1, False
-        self.go_through()
-
-    def _obstacle(self, name):
-        return BEHIND_FAILURE if upstream({name}, self.found.offers()) & self.stuck else None
-
-    def _call(self, name, part):
-        for key in part.due:
-            if work := self.results.get((name, key)):
-                self._succeed(part, part.jobs[key], work)
-        return EXCUSED if part.due else None
 
 
 def _behind(standing):
