@@ -61,7 +61,8 @@ class Working:
                 if not need.endswith("?") and self._is_missing(need):
                     self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
                     self.undelivered.add(need)
-            causes = [need for need in offer.needed if need in self.undelivered]
+            awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
+            causes = [need for need in awaited if need in self.undelivered]
             if self.left_out.intersection(causes):
                 self.left_out.add(name)
             return causes and _behind(self.standing[self.doubt.any_of(causes)])
