@@ -40,7 +40,7 @@ class History:
         self.site = Site(self.dice, Teams(self.dice), self.story.append, merges_really=seed % REAL_MERGES == 0)
         self.terminal = Terminal(self.site)
         self.moves = Moves(self.dice, self.site, self.terminal)
-        self.models, self.published = [Recruiter()], {}
+        self.models, self.published, self.states = [Recruiter()], {}, {}
 
     def play(self):
         """Raises Violation."""
@@ -76,7 +76,7 @@ class History:
         published, states = site.published(), self.terminal.states()
         self.models = narrow(self._judge(model, published, states) for model in self.models)
         checks.pointers_name_what_is_published(site, states, published)
-        self.published = published
+        self.published, self.states = published, states
         self.story.append(f"  {' '.join(states.values())}")
 
     def _judge(self, model, published, states):
@@ -103,14 +103,21 @@ class History:
             self.moves.unpause(name)
 
     def _follow_advice(self, day):
+        """Beginning at the date's status or at the grid, type what each screen offers last."""
+        screen = ""
         for _ in range(MOST_OFFERS):
-            if self.models[0].state(day) == "complete":
+            if self._state(day) == "complete":
                 return
-            screens = [f"status --date {day}", f"runs --from {day} --to {day}"]
-            if self.models[0].state(day) == "missing" or self.moves.chance(0.3):
-                screens.reverse()
-            if offered := self.terminal.offer(screens[0]) or self.terminal.offer(screens[1]):
-                self.terminal.type(offered)
+            if offered := self.terminal.offer(screen) or self._look_up(day):
+                screen = self.terminal.type(offered)
                 self._end_step()
-        if (state := self.models[0].state(day)) != "complete":
-            raise Violation("the advice leads nowhere", f"{day} is still {state}")
+        if self._state(day) != "complete":
+            raise Violation("the advice leads nowhere", f"{day} is still {self._state(day)}")
+
+    def _look_up(self, day):
+        from_the_grid = self._state(day) == "missing" or self.moves.chance(0.3)
+        line = f"runs --from {day} --to {day}" if from_the_grid else f"status --date {day}"
+        return self.terminal.offer(self.terminal.type(line))
+
+    def _state(self, day):
+        return self.states.get(day, "missing")

@@ -62,12 +62,11 @@ class Terminal:
         listed = json.loads(self._enter(["runs", "--from", str(first), "--to", str(last), "--json"]))
         return {date.fromisoformat(each["run_date"]): each["state"] for each in listed["dates"]}
 
-    def offer(self, line):
+    def offer(self, screen):
         """The last command that the screen offers, or that the screen to which it refers does."""
-        lines = self.type(line).splitlines()
-        offered = [line.partition(": recruit ")[2] for line in lines if ": recruit " in line]
-        if offered and offered[-1].startswith("status"):
-            return self.offer(offered[-1])
+        offered = [line.partition(": recruit ")[2] for line in screen.splitlines() if ": recruit " in line]
+        if offered and offered[-1].startswith(("status", "watch")):
+            return self.offer(self.type(offered[-1]))
         return offered[-1] if offered else None
 
     def _enter(self, words):

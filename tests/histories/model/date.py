@@ -1,6 +1,6 @@
 """A date, or a side run with its resumes: one current result for each job."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.histories.model.facts import Offer, Work
 
@@ -64,6 +64,11 @@ class Part:
     @property
     def stale(self):
         return any(job.stale for job in self.jobs.values())
+
+    @property
+    def as_it_stands(self):
+        """Its offer, with the keys that it has gained or lost since."""
+        return replace(self.offer, shards=tuple(self.jobs)) if self.offer.keyed else self.offer
 
     def add_jobs(self, offer):
         self.jobs |= {key: Job() for key in offer.keys if key not in self.jobs}

@@ -118,7 +118,9 @@ class Recruiter:
     def _publish(self, day, run, doubt):
         found = self.dates[day]
         for name, part in found.parts.items():
-            if part.successes and self.last_fed.get(name, (day,))[0] <= day:
+            last_day, fed = self.last_fed.get(name, (day, None))
+            is_news = part.successes and last_day <= day and (last_day, fed) != (day, part.tables)
+            if is_news and not (run.stopped and doubt.either()):
                 self.last_fed[name] = day, part.tables
         waiting = tables.not_whole(found, {name: fed for name, (_, fed) in self.last_fed.items()})
         for table, rows in found.rows().items():
@@ -140,7 +142,7 @@ class Recruiter:
         if not ready:
             return
         redo = replace(request, side=None, redo=True, only=list(ready), rerun=[], stale=False, skip=[])
-        answers = {name: Answer(APPLIES, part.offer) for name, part in ready.items()}
+        answers = {name: Answer(APPLIES, part.as_it_stands) for name, part in ready.items()}
         run = replace(run, answers=run.answers | answers, paused=set(), log=[])
         found = self.dates.get(request.day) or Date(input=None)
         idle = {name for name, answer in run.answers.items() if answer.has_no_work}

@@ -31,7 +31,7 @@ def may_replace(found):
         (old, new)
         for old in found.gone & found.parts.keys()
         for new, part in found.parts.items()
-        if new not in found.gone and old not in part.known and part.tables & found.parts[old].tables
+        if new != old and old not in part.known and part.tables & found.parts[old].tables
     ]
 
 
