@@ -68,3 +68,11 @@ def test_one_who_finished_after_a_stop_no_longer_counts_as_stopped(world):
     world.states.stop_execution(night.execution.arn)
     world.night(answers, rerun=["a"], only=["a"])
     assert world.state() == "partial"
+
+
+def test_a_table_waits_for_a_side_runs_results_that_an_unlisted_key_holds_back():
+    world = Estate({"b": ["shared"], "c": ["shared"]})
+    world.night({"a": applies(shards=["t1"]), "b": applies(), "c": applies(needs=["a"])})
+    answers = {"a": applies(shards=["t2"]), "b": applies(), "c": applies(needs=["a"])}
+    side = world.run(answers, given={"tenant": "acme"}, date=DAY, publish=True)
+    assert (list(side.report.held), world.rows("shared")) == (["shared"], ["run-0", "run-0"])

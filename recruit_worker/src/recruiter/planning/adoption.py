@@ -27,7 +27,11 @@ def plan_adoption(run: Run, roster: Roster, date: Holdings, side: Holdings, read
         adopted |= _adopt(date.subsystems[name], side.subsystems[name])
     plan = write_up(revision, roster)
     settled = {(job.subsystem, job.shard): job for job in plan.settled}
-    jobs = (settled.get((s.name, i)) or s.job(i, "skipped", LEFT_OUT) for s in plan.subsystems for i in s.shards)
+    jobs = (
+        settled.get((s.name, i)) or s.job(i, "skipped", None if s.name in held else LEFT_OUT)
+        for s in plan.subsystems
+        for i in s.shards
+    )
     return plan.changed(settled=[job.changed(reused=False) if job.job_id in adopted else job for job in jobs])
 
 
