@@ -48,6 +48,8 @@ class _Advice:
             if run.publishes_apart and not self.situation.resumed and report.status in ("failed", "stopped"):
                 yield "Only if its results should replace the date's newer ones, finish it", self.repeat.going_on()
             yield from self._later()
+            if run.publishes_apart and night and night.run_id == run.run_id and not night.complete:
+                yield "That has not changed the date. To finish it", self.repeat.on_its_date()
         elif report.status == "planned":
             yield "Run it", self.repeat.again(dry_run=False)
         elif report.error and (run.options.dry_run or report.error.type in REFUSALS):
