@@ -140,6 +140,7 @@ class Moves:
         trouble = Trouble(dice.choice([0, 0, 0.2, 0.5]), dice.choice([0, 0, 0, 0.2]), late_event=self.chance(0.15))
         if self.chance(0.3):
             trouble.crashes, trouble.fatal = set(dice.sample(range(1, 90), 2)), self.chance(0.3)
+            trouble.late_event &= not trouble.fatal  # Announce finishes a publication that was cut short.
         if self.chance(0.1):
             trouble.at_step[dice.randint(1, 14)] = self.stop
         elif self.chance(0.1):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from tests.histories.model import redoing, tables
 from tests.histories.model.adopting import Adopting
 from tests.histories.model.date import NOT_ASKED, Date
-from tests.histories.model.facts import APPLIES, Answer, Violation
+from tests.histories.model.facts import APPLIES, SILENT, Answer, Violation
 from tests.histories.model.request import Refused, understand
 from tests.histories.model.roll import call_roll
 from tests.histories.model.working import Working
@@ -91,6 +91,9 @@ class Recruiter:
             if name not in roll.says and (not may_be_known or doubt.either()):
                 raise Refused
 
+        if any(roll.says.get(name) != APPLIES for name in request.only):  # The roll call cannot tell whom to await.
+            silent = sorted(name for name in roll.chosen - set(request.only) if roll.says[name] == SILENT)
+            roll.chosen -= {name for name in silent if doubt.either()}
         if request.slot:
             found.slots.append(request.slot)
         stuck = self._plan(found, request, roll, run, doubt)

@@ -30,6 +30,8 @@ def mark(found, request, roll, doubt):
         _mark_one(found.parts.get(name), key, roll.offer(name), doubt)
 
     waiting = downstream(named & found.parts.keys(), found.offers())
+    would_wait = downstream(named, roll.offers) & found.parts.keys()  # Had everyone had jobs on the date.
+    waiting |= {name for name in sorted(would_wait - waiting) if doubt.either()}
     for name, part in found.parts.items():
         part.anew |= _redoes_all_of(name, request)
         spared = part.offer.run_once and name not in request.rerun
@@ -67,7 +69,7 @@ def settle_departures(found, request, roll, run):
 def reshape(found, request, roll, newcomers, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
     choice = request.unlisted or ("keep" if request.keeps else None)
-    stuck = set()
+    stuck, shrunk = set(), {}
     for name in in_order(found.offers()):
         part = found.parts[name]
         if roll.says[name] == APPLIES and any(_is_declined(need, found, roll) for need in part.offer.needs):
@@ -80,14 +82,16 @@ def reshape(found, request, roll, newcomers, doubt):
         offer, jobs, results = roll.offer(name), len(part.jobs), len(part.successes)
         if offer and (offer.keys or not results):
             settled = _take_shards(part, offer, choice)
+            part.replacing &= choice != "drop"
         else:
             settled = _withdraw(part, choice, doubt) or offer
         if not settled:
             stuck.add(name)
         if len(part.successes) < results:
-            found.outdate_users_of({name: part.offer})
+            shrunk[name] = part.offer
         if jobs and not (part.jobs or offer):
             del found.parts[name]
+    found.outdate_users_of(shrunk)
     return stuck
 
 

@@ -58,7 +58,7 @@ class Working:
         offer = self.roll.offers[name]
         if offer.needs:
             for need in offer.needs:
-                if not need.endswith("?") and self._is_missing(need):
+                if not need.endswith("?") and self._is_missing(need) and name not in self.roll.left_out:
                     self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
                     self.undelivered.add(need)
             awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
