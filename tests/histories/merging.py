@@ -6,9 +6,12 @@ from functools import lru_cache
 
 from pyarrow import parquet
 
+from aggregator import faults
 from aggregator.aggregate import aggregate
 from aggregator.limits import Deadline
 from recruiter.contract import Aggregation
+
+faults.logger.setLevel("CRITICAL")
 
 
 def merge_quickly(site, event):
@@ -55,6 +58,9 @@ class Buckets:
             first, last = map(int, Range.removeprefix("bytes=").split("-"))
             found["Body"] = io.BytesIO(found["Body"].read()[first : last + 1])
         return found
+
+    def abort_multipart_upload(self, **_):
+        pass
 
     def upload_part(self, Key, Body, **_):
         return self.site.memory.upload_part(Key, io.BytesIO(Body))

@@ -72,3 +72,21 @@ def test_one_that_never_began_declines_once_its_need_is_heard_to(world, need, op
     world.night(answers | {"d": need}, **options)
     assert called(world.night(answers | {"d": DECLINE})) == []
     assert world.state() == "complete"
+
+
+def test_one_who_finished_after_a_stop_no_longer_counts_as_stopped(world):
+    world.seconds, world.keeps, world.exports = lambda job: 20, lambda job: True, lambda job: ()
+    answers = {"a": applies(), "b": applies(needs=["a"])}
+    night = world.start(answers, date=DAY)
+    world.states.drive(until=lambda: len(night.calls) == 2)
+    world.states.stop_execution(night.execution.arn)
+    world.night(answers, rerun=["a"], only=["a"])
+    assert world.state() == "partial"
+
+
+def test_a_table_waits_for_a_side_runs_results_that_an_unlisted_key_holds_back():
+    world = Estate({"b": ["shared"], "c": ["shared"]})
+    world.night({"a": applies(shards=["t1"]), "b": applies(), "c": applies(needs=["a"])})
+    answers = {"a": applies(shards=["t2"]), "b": applies(), "c": applies(needs=["a"])}
+    side = world.run(answers, given={"tenant": "acme"}, date=DAY, publish=True)
+    assert (list(side.report.held), world.rows("shared")) == (["shared"], ["run-0", "run-0"])

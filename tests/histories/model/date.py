@@ -1,6 +1,6 @@
 """A date, or a side run with its resumes: one current result for each job."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.histories.model.facts import Offer, Work
 
@@ -65,6 +65,14 @@ class Part:
     def stale(self):
         return any(job.stale for job in self.jobs.values())
 
+    @property
+    def as_it_stands(self):
+        """Its offer, with the keys that it has gained or lost since."""
+        return replace(self.offer, shards=tuple(self.jobs)) if self.offer.keyed else self.offer
+
+    def add_jobs(self, offer):
+        self.jobs |= {key: Job() for key in offer.keys if key not in self.jobs}
+
 
 @dataclass
 class Date:
@@ -90,6 +98,10 @@ class Date:
         if any(part.stale for part in self.parts.values()):
             return "stale"
         return "partial" if standings else "complete"
+
+    @property
+    def finished_jobs(self):
+        return [job for part in self.parts.values() for job in part.jobs.values() if not job.due]
 
     def rows(self):
         """What its successes would give each table: the rows, each with its team."""

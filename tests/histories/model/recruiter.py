@@ -4,11 +4,12 @@ import copy
 from dataclasses import dataclass, field, replace
 
 from tests.histories.model import redoing, tables
+from tests.histories.model.adopting import Adopting
 from tests.histories.model.date import NOT_ASKED, Date
-from tests.histories.model.facts import APPLIES, Answer, Violation
+from tests.histories.model.facts import APPLIES, SILENT, Answer, Violation
 from tests.histories.model.request import Refused, understand
 from tests.histories.model.roll import call_roll
-from tests.histories.model.working import Adopting, Working
+from tests.histories.model.working import Working
 
 
 @dataclass
@@ -17,6 +18,8 @@ class Recruiter:
     """By day, and side runs by the name of their first run."""
     requests: dict = field(default_factory=dict)
     going: dict = field(default_factory=dict)
+    """The requests of the runs that have not ended. None for one that is to do nothing."""
+    ever_subscribed: set = field(default_factory=set)
     slots_taken: set = field(default_factory=set)
     copied: set = field(default_factory=set)
     """Each attempt and table whose export the recruiter must have a copy of."""
@@ -25,6 +28,14 @@ class Recruiter:
 
     def state(self, day):
         return self.dates[day].state if day in self.dates else "missing"
+
+    def without_harmless_stops(self):
+        """A stop that has left nothing undone may cease to show, once the recruiter has heard of it."""
+        dates = {
+            place: replace(found, stopped=found.stopped and found.rows() != found.published)
+            for place, found in self.dates.items()
+        }
+        return replace(self, dates=dates)
 
     def follow(self, run, doubt):
         """It is told of each run twice: when that started, and when it ended."""
@@ -39,6 +50,7 @@ class Recruiter:
                 raise Violation("a run that should do nothing called a worker", run.log[0]) from None
 
     def _start(self, run, doubt):
+        self.ever_subscribed |= run.answers.keys()
         _unless_stopped_by_now(run, doubt)
         request = understand(run, self.requests, self.dates)
         if request.dry_run:
@@ -59,13 +71,13 @@ class Recruiter:
             request = replace(request, input=request.input if found.input is None else found.input)
         if run.stopped and doubt.either():  # The stop came too late to matter.
             run = replace(run, stopped=False)
-        found, roll = self._work(request, run, doubt)
+        found = self._work(request, run, doubt)
         if not run.stopped:
             self.copied |= {(row, table) for table, rows in found.rows().items() for row in rows} - run.overwritten
         if not request.side:
-            self._publish(request.day, roll, run, doubt)
+            self._publish(request.day, run, doubt)
         elif request.publish and not (run.stopped and doubt.either()):
-            self._adopt(found, roll, request, run, doubt)
+            self._adopt(found, request, run, doubt)
 
     def _work(self, request, run, doubt):
         found = copy.deepcopy(self.dates.get(request.side or request.day)) or Date(request.input)
@@ -74,23 +86,34 @@ class Recruiter:
             raise Refused
         roll = call_roll(found, request, run)
         for name in [*request.only, *request.skip, *request.tolerate]:
-            if name not in roll.says and (len(name) > 1 or doubt.either()):
+            is_needed = any(name in offer.needed for offer in roll.offers.values())
+            may_be_known = is_needed or name in run.paused or name in self.ever_subscribed
+            if name not in roll.says and (not may_be_known or doubt.either()):
                 raise Refused
 
-        found.slots += [request.slot] if request.slot else []
+        if any(roll.says.get(name) != APPLIES for name in request.only):  # The roll call cannot tell whom to await.
+            silent = sorted(name for name in roll.chosen - set(request.only) if roll.says[name] == SILENT)
+            roll.chosen -= {name for name in silent if doubt.either()}
+        if request.slot:
+            found.slots.append(request.slot)
         stuck = self._plan(found, request, roll, run, doubt)
         if found.input is None or request.redo or any(part.due for part in found.parts.values()):
             found.input = request.input
         Working(found, request, roll, run, stuck, doubt).go_through()
-        return found, roll
+        return found
 
     def _plan(self, found, request, roll, run, doubt):
         newcomers = redoing.take_in_newcomers(found, request, roll)
         redoing.forget_those_that_never_apply(found, roll, doubt)
         had_parts = bool(found.parts.keys() - newcomers)
         redoing.mark(found, request, roll, doubt)
+<<<<<<< HEAD
         self._settle_departures(found, request, roll, run)
         stuck = redoing.reshape(found, request, roll, doubt)
+=======
+        redoing.settle_departures(found, request, roll, run)
+        stuck = redoing.reshape(found, request, roll, newcomers, doubt)
+>>>>>>> model
         if not (had_parts or found.parts):  # Too few applicants.
             raise Refused
         for part in found.parts.values():
@@ -101,21 +124,14 @@ class Recruiter:
         self.dates[place], found.stopped = found, run.stopped
         return stuck
 
-    def _settle_departures(self, found, request, roll, run):
-        found.gone = found.parts.keys() - run.answers.keys()
-        for old, new in tables.may_replace(found) if request.unlisted else ():
-            if request.unlisted == "keep":
-                found.parts[new].known.add(old)
-            if request.unlisted == "drop" and old in roll.chosen:
-                for job in found.parts[old].jobs.values():
-                    job.ask_again()
-
-    def _publish(self, day, roll, run, doubt):
+    def _publish(self, day, run, doubt):
         found = self.dates[day]
         for name, part in found.parts.items():
-            if part.successes and self.last_fed.get(name, (day,))[0] <= day:
+            last_day, fed = self.last_fed.get(name, (day, None))
+            is_news = part.successes and last_day <= day and (last_day, fed) != (day, part.tables)
+            if is_news and not (run.stopped and doubt.either()):
                 self.last_fed[name] = day, part.tables
-        waiting = tables.not_whole(found, roll.offers, {name: fed for name, (_, fed) in self.last_fed.items()})
+        waiting = tables.not_whole(found, {name: fed for name, (_, fed) in self.last_fed.items()})
         for table, rows in found.rows().items():
             if any((row, table) in run.overwritten - self.copied for row in rows) and doubt.either():
                 waiting.add(table)
@@ -127,24 +143,23 @@ class Recruiter:
 
         tables.publish(found, waiting, goes_out)
 
-    def _adopt(self, side, side_roll, request, run, doubt):
-        blocking = tables.blockers(side, side_roll.offers)
+    def _adopt(self, side, request, run, doubt):
+        blocking = tables.blockers(side)
         ready = {
             name: part for name, part in side.parts.items() if part.successes and name in run.answers.keys() - blocking
         }
         if not ready:
             return
         redo = replace(request, side=None, redo=True, only=list(ready), rerun=[], stale=False, skip=[])
-        answers = {name: Answer(APPLIES, part.offer) for name, part in ready.items()}
+        answers = {name: Answer(APPLIES, part.as_it_stands) for name, part in ready.items()}
         run = replace(run, answers=run.answers | answers, paused=set(), log=[])
         found = self.dates.get(request.day) or Date(input=None)
         idle = {name for name, answer in run.answers.items() if answer.has_no_work}
         chosen = ready.keys() | (idle - found.parts.keys() - found.standing.keys())
         roll = replace(call_roll(found, redo, run), chosen=chosen)
-        adopting = Adopting(found, redo, roll, run, self._plan(found, redo, roll, run, doubt), doubt)
-        adopting.side = side
-        adopting.go_through()
-        self._publish(request.day, roll, run, doubt)
+        stuck = self._plan(found, redo, roll, run, doubt)
+        Adopting(found, redo, roll, run, stuck, doubt).take_from(side)
+        self._publish(request.day, run, doubt)
 
 
 def _unless_stopped_by_now(run, doubt):
