@@ -76,7 +76,7 @@ def test_a_stop_reaches_the_worker_and_a_resume_runs_only_what_is_missing(rig, a
     stopped = rig.play(c=remote(), d=remote(needs=["c"], held=True))
     rig.await_call(stopped, "d")
     assert rig.recruit("stop", stopped.id).returncode == 0
-    resumed = rig.resume_stopped(stopped, c=remote(), d=remote(needs=["c"]))
+    resumed = rig.resume(stopped, c=remote(), d=remote(needs=["c"]))
     assert (resumed.ending, rig.called(resumed)) == ("succeeded", [("d", 0)])
     assert rig.calls_of(stopped, "d")[0].ended is None
 
@@ -85,9 +85,9 @@ def test_a_function_that_ends_after_a_stop_keeps_its_result(rig):
     stopped = rig.play(c=rig.team.function(held=True, keeps=True))
     rig.await_call(stopped, "c")
     stopped.stop()
-    assert rig.resume(stopped, c=rig.team.function()).report["error"]["code"] == "MayBeRunning"
+    resumed = rig.resume(stopped, c=rig.team.function())
+    assert "c[0]" in resumed.await_queueing()
     rig.release(stopped, "c")
-    resumed = rig.resume_stopped(stopped, c=rig.team.function())
     assert (resumed.ending, rig.called(resumed)) == ("succeeded", [])
 
 

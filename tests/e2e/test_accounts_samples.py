@@ -119,19 +119,24 @@ def test_doctor_finds_a_link_that_is_out_of_date(recruiter, team):
 
 def test_an_account_that_is_no_longer_trusted_gets_no_job_and_doctor_says_how_to_remove_it(account, team):
     recruiter = with_samples(account, team)
-    earlier = recruiter.start(ON_DAY)
-    assert earlier.ending == "succeeded"
+    assert recruiter.start(ON_DAY).ending == "succeeded"
+    with without_grant(team, team.physical(f"{recruiter.name}-subsystem-b", "Bucket")):
+        uncopied = recruiter.start({"recruit": {"date": "2026-04-02"}})
+        assert uncopied.ending == "Recruit.AggregationFailed"
     trust(recruiter)
-    run = recruiter.start(ON_DAY)
+    later = {"recruit": {"date": "2026-04-03"}}
+    run = recruiter.start(later)
     assert (run.subsystem("subsystem-b")["code"], run.statuses) == ("UntrustedAccount", {"subsystem-a": ["succeeded"]})
-    again = recruiter.start({"recruit": {"resume": earlier.id, "rerun": ["subsystem-a"]}})
+    copied = recruiter.start({"recruit": {"date": DAY, "rerun": ["subsystem-a"]}})
+    assert orders(copied) == shipped("a", DAY) + shipped("b", DAY)
+    again = recruiter.start({"recruit": {"resume": uncopied.id}})
     assert "recruiter's side" in again.report["aggregate"]["error"]["message"]
 
     [subscription] = re.findall(
         r"aws sns unsubscribe --subscription-arn (\S+)", doctor(recruiter)[team.id, "subsystem-b"]
     )
     account["sns"].unsubscribe(SubscriptionArn=subscription)
-    assert orders(recruiter.start(ON_DAY)) == shipped("a", DAY)
+    assert orders(recruiter.start(later)) == shipped("a", "2026-04-03")
 
 
 def test_while_only_another_account_is_enlisted_the_recruiter_can_be_neither_renamed_nor_deleted(account, team):

@@ -3,14 +3,14 @@
 import json
 import signal
 import subprocess
-from collections import Counter
 
 from tests.rig.runs import Recruiter
+from tests.rig.subsystems import next_command
 
 JUNE = "--from", "2020-06-01", "--to", "2020-06-30", "--parallel", "3"
 
 
-def test_a_backfill_that_is_interrupted_and_given_again_runs_each_date_once(account):
+def test_a_backfill_that_is_interrupted_and_taken_up_as_offered_runs_each_date_once(account):
     recruiter = Recruiter.deploy(account, "backfill", ScheduleTimeZone="Asia/Tokyo")
     account.deploy("subsystems/subsystem_a", f"{recruiter.name}-a", Recruiter=recruiter.name)
     tonight = json.loads(recruiter.recruit("run", "--standing", "--json").stdout)
@@ -18,15 +18,16 @@ def test_a_backfill_that_is_interrupted_and_given_again_runs_each_date_once(acco
     with recruiter.popen("backfill", *JUNE, stderr=subprocess.PIPE, text=True) as interrupted:
         assert next(line for line in interrupted.stderr if "2020-06-08  started" in line)
         interrupted.send_signal(signal.SIGINT)
-        assert "give the same command again" in interrupted.stderr.read()
-    done = recruiter.recruit("backfill", *JUNE)
-    assert (interrupted.returncode, done.returncode, done.stdout) == (130, 0, "30 of 30 dates complete\n")
+        rest = next_command(interrupted.stderr.read())
+    assert (interrupted.returncode, account.recruit(*rest).returncode) == (130, 0)
+    again = recruiter.recruit("backfill", *JUNE)
+    assert (again.returncode, again.stdout) == (0, "30 of 30 dates complete\n")
 
     results = [json.loads(recruiter.read(key)) for key in recruiter.keys("results/backfill-")]
     assert (len(results), len(recruiter.keys("index/"))) == (30, 31)
     for night in json.loads(recruiter.recruit("runs", *JUNE[:4], "--json").stdout)["dates"]:
-        rows = recruiter.read(f"tables/{night['run_id']}/orders.csv").decode().splitlines()[1:]
-        assert Counter(row.split(",")[1] for row in rows).keys() == {night["run_date"]}
+        rows = recruiter.rows(f"published/orders/run_date={night['run_date']}/")
+        assert {row["date"] for row in rows} == {night["run_date"]}
     assert json.loads(recruiter.read("tables/latest.json"))["run_id"] == tonight["run_id"]
 
 

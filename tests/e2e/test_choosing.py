@@ -28,7 +28,6 @@ def test_nobody_waits_for_the_answer_of_one_that_is_left_out(rig, options, endin
     assert (run.ending, rig.called(run)) == (ending, [("a", 0)])
 
 
-@pytest.mark.quick("a is a machine")
 def test_skip_leaves_out_the_named_with_their_dependants_and_later_stages_go_on(rig, cast):
     roles = cast(a={}, b={"needs": ["a"]}, c={}, d={"stage": 2})
     for run in [rig.play({"skip": ["a"]}, **roles | {"a": a}) for a in (roles["a"], ABSENT)]:
@@ -45,7 +44,6 @@ def test_tolerate_by_name_excuses_just_those(rig, cast):
     assert (absence.ending, rig.called(absence)) == ("Recruit.JobsFailed", [("a", 0)])
 
 
-@pytest.mark.quick("a is a function")
 def test_rerun_redoes_one_job_and_whatever_waits_for_its_subsystem(rig, cast):
     roles = cast(a={"shards": ["acme", "globex"]}, b={"needs": ["a"]}, c={"shards": 2}, d={"needs": ["c"]})
     before = rig.play(**roles)
@@ -73,31 +71,31 @@ def test_a_name_that_nobody_has_is_refused_before_any_job(rig):
     assert rig.called(rig.resume(done, {"rerun": ["b/1"]}, **roles)) == [("b", 1)], "The refusals used nothing up"
 
 
-def test_a_resume_runs_an_unfinished_job_unless_what_waits_for_it_has_run(rig, cast):
+def test_a_resume_runs_a_discarded_job_and_leaves_what_went_without_it_stale(rig, cast):
     def roles(**script):
         script |= {"shards": 2, "on_failure": "discard"}
         return cast(a=script, b={"needs": ["a"]}, c=script)
 
     first = rig.play(**roles(**BROKEN))
     second = rig.resume(first, **roles())
-    assert (second.ending, rig.called(second)) == ("partial", [("c", 0)])
-    third = rig.resume(second, {"rerun": ["a/0"]}, **roles())
-    assert (third.ending, rig.called(third)) == ("succeeded", [("a", 0), ("b", 0)])
+    assert (rig.called(second), second.report["stale"]) == ([("a", 0), ("c", 0)], ["b[0]"])
+    third = rig.resume(second, {"stale": True}, **roles())
+    assert (third.report["date_state"], rig.called(third)) == ("complete", [("b", 0)])
 
 
-def test_a_rerun_of_one_that_now_declines_is_refused_and_changes_nothing(rig):
+def test_a_rerun_of_one_that_now_declines_keeps_its_result(rig):
     done = rig.play(a=rig.function(), b=rig.function())
-    refused = rig.resume(done, {"rerun": ["a"]}, b=rig.function())
-    assert (refused.ending, refused.report["error"]["subsystems"]) == ("Recruit.ResumeRefused", ["a"])
+    rerun = rig.resume(done, {"rerun": ["a"]}, b=rig.function())
+    assert (rerun.ending, rerun.report["kept"]) == ("succeeded", ["a[0]"])
     after = rig.resume(done, b=rig.function())
     assert (after.ending, after.job("a")["result"]) == ("succeeded", done.job("a")["result"])
-    assert rig.called(refused, after) == []
+    assert rig.called(rerun, after) == []
 
 
-def test_when_a_later_one_declines_a_rerun_ends_as_a_fresh_run_would(rig):
+def test_when_a_later_one_declines_a_rerun_that_drops_it_ends_as_a_fresh_run_would(rig):
     roles = {"a": rig.function(), "c": rig.function(needs=["b"]), "d": rig.function(stage=3)}
     done = rig.play(**roles, b=rig.function(stage=2))
-    rerun, fresh = rig.resume(done, {"rerun": ["a"]}, **roles), rig.play(**roles)
+    rerun, fresh = rig.resume(done, {"rerun": ["a"], "unlisted": "drop"}, **roles), rig.play(**roles)
     assert (rerun.ending, rerun.answers, rerun.statuses) == ("succeeded", fresh.answers, fresh.statuses)
     assert rig.called(rerun) == rig.called(fresh) == [("a", 0), ("d", 0)]
     assert rig.calls(rerun)[-1].job["previous"] == rig.calls(fresh)[-1].job["previous"] == {}

@@ -60,18 +60,20 @@ def test_what_a_sample_of_0_1_0_exported_can_still_be_merged_once_it_has_a_new_b
         return [source["uri"].split("/")[2] for source in table["sources"]]
 
     recruiter = Recruiter.deploy(account, "moved")
-    team = f"{recruiter.name}-team"
+    team, side_run = f"{recruiter.name}-team", {"recruit": {"publish": False}}
     before = account.deploy(old / "subsystems/subsystem_a", team, Recruiter=recruiter.name)["ExportBucketName"]
-    earlier = recruiter.start()
+    earlier = recruiter.start(side_run)
     assert buckets(earlier) == [before]
     after = account.deploy("subsystems/subsystem_a", team, Recruiter=recruiter.name)["ExportBucketName"]
-    later = recruiter.start()
+    later = recruiter.start(side_run)
     assert buckets(later) == [after] != [before]
     assert account.delete(team)
     assert [buckets(recruiter.start({"recruit": {"resume": run.id}})) for run in (earlier, later)] == [
         [before],
         [after],
     ]
+    for bucket in (before, after):  # For an export that is yet to be copied.
+        assert "s3:GetObject" in account["s3"].get_bucket_policy(Bucket=bucket)["Policy"]
 
 
 def test_the_guard_does_not_resist_an_update_that_removes_it(account, old):

@@ -90,6 +90,7 @@ def test_a_failed_stage_leaves_the_later_ones_skipped(rig):
 @pytest.mark.quick
 def test_entry_workers_parameters_and_its_decider_shape_the_jobs(rig):
     run = rig.play(
+        {"date": "2026-04-01"},
         given={"chain": True, "tenant": "acme"},
         decision={"apply": True, "shards": 2, "params": {"table": "orders"}},
         second={"act": {"fail": {1: ALWAYS}}},
@@ -104,7 +105,10 @@ def test_entry_workers_parameters_and_its_decider_shape_the_jobs(rig):
     assert jobs["first", 1] == {
         "run_id": run.id,
         "job_id": run.job("first", 1)["job_id"],
-        "run_date": run.report["started_at"][:10],
+        "run_date": "2026-04-01",
+        "generation": 1,
+        "backfill": False,
+        "scheduled_at": None,
         "run_started_at": run.report["started_at"],
         "subsystem": "first",
         "stage": 1,
@@ -202,7 +206,7 @@ def test_nothing_overlaps_the_function_that_a_stopped_machine_left_running(rig):
     stopped = rig.play(a=rig.machine(step_sleep=15))
     rig.await_call(stopped, "a")
     stopped.stop()
-    resumed = rig.resume_stopped(stopped, a=rig.machine())
+    resumed = rig.resume(stopped, a=rig.machine())
     assert (staged.ending, resumed.ending) == ("partial", "succeeded")
     eventually(lambda: len(rig.calls(retried)) == 2)
     retried.stop()

@@ -57,9 +57,9 @@ def test_subsystems_join_and_leave_while_integration_is_never_updated(account, d
     join(recruiter, "b")
     assert orders(recruiter.start(day)) == shipped("a", "2026-04-01") + shipped("b", "2026-04-01")
     assert account.delete(a)
-    run = recruiter.start(day)
+    run = recruiter.start({"recruit": {"date": "2026-04-02"}})
     assert run.answers == {"subsystem-b": "applied"}
-    assert orders(run) == shipped("b", "2026-04-01")
+    assert orders(run) == shipped("b", "2026-04-02")
     assert account["cloudformation"].describe_stack_events(StackName=recruiter.name)["StackEvents"] == events
 
     listing = recruiter.recruit("runs")

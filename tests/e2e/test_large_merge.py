@@ -35,12 +35,7 @@ def put(rig, name, content):
 
 def play(rig, files):
     results = {name: {"exports": [put(rig, *file) for file in own.items()]} for name, own in files.items()}
-    return rig.play({"publish": True}, **{name: rig.function(result=result) for name, result in results.items()})
-
-
-def entered(run):
-    assert run.execution
-    return [event["stateEnteredEventDetails"]["name"] for event in run.history() if "stateEnteredEventDetails" in event]
+    return rig.play(**{name: rig.function(result=result) for name, result in results.items()})
 
 
 def parquet(run):
@@ -57,8 +52,8 @@ def left_over(rig, run):
 def test_the_tables_are_the_same_either_way(rig, lowered):
     whole, parts = play(rig, FILES), play(lowered, FILES)
     assert (whole.ending, parts.ending) == ("succeeded", "succeeded"), parts.report["error"]
-    assert entered(whole)[-4:-2] == ["Aggregate", "Write Report"]
-    assert entered(parts).count("Merge Parts") == 3
+    assert whole.entered()[-4:-2] == ["Aggregate", "Write Report"]
+    assert parts.entered().count("Merge Parts") == 3
 
     tables = [run.report["aggregate"]["tables"]["data"] for run in (whole, parts)]
     assert [[source["rows"] for source in table["sources"]] for table in tables] == [[100_000, 50_000, 60_000]] * 2
@@ -69,7 +64,6 @@ def test_the_tables_are_the_same_either_way(rig, lowered):
 
 
 def test_after_a_failed_part_nothing_is_published_and_a_resume_merges_the_mended_file(lowered):
-    before = lowered.keys("tables/"), lowered.keys("published/")
     failed = play(lowered, FILES | {"b": {"bad.csv": f"{ORDERS}1,2,3\n".encode()}})
 
     assert failed.ending == "Recruit.AggregationFailed"
@@ -77,10 +71,11 @@ def test_after_a_failed_part_nothing_is_published_and_a_resume_merges_the_mended
     assert (error["code"], error["subsystems"]) == ("BadFile", ["b"])
     assert error["message"].startswith(f"b[0], s3://{lowered.outputs['Bucket']}/exports/bad.csv: line 100002 has 3")
     assert not failed.report["published"]
-    assert (lowered.keys("tables/"), lowered.keys("published/")) == before
+    assert [key for key in lowered.keys("tables/") if not key.endswith("/manifest.json")] == []
+    assert lowered.keys("published/") == []
     assert left_over(lowered, failed) == []
 
     put(lowered, "bad.csv", ORDERS.encode())
-    resumed = lowered.resume(failed, {"publish": True}, a=lowered.function(), b=lowered.function())
+    resumed = lowered.resume(failed, a=lowered.function(), b=lowered.function())
     assert resumed.report["aggregate"]["tables"]["data"]["rows"] == 200_000
     assert json.loads(lowered.read("tables/latest.json"))["run_id"] == resumed.id

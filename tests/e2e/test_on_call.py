@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import pty
-import shlex
 import signal
 import subprocess
 
@@ -14,10 +13,7 @@ import pytest
 from recruiter.recruiting.roll_call import entry_prefix
 from tests.rig.account import eventually
 from tests.rig.runs import Run
-
-
-def next_command(output):
-    return shlex.split(output.strip().splitlines()[-1].partition(": recruit ")[2])
+from tests.rig.subsystems import next_command
 
 
 @pytest.mark.parametrize(
@@ -54,14 +50,13 @@ def test_a_failure_shows_each_attempt_and_ends_with_a_command_that_finishes_the_
     assert next_command(rig.recruit("status", run_id).stdout)[:2] == ["status", mended]
 
 
-def test_the_command_after_a_partial_run_also_reaches_a_final_stage(rig):
-    run_id = rig.script(a=rig.function(fail={0: 1}, on_failure="discard"), b=rig.function(stage=2))
-    partial = rig.recruit("run", "--name", run_id)
-    mended = rig.script(a=rig.function(), b=rig.function(stage=2))
-    assert (partial.returncode, rig.account.recruit(*next_command(partial.stdout), "--name", mended).returncode) == (
-        3,
-        0,
-    )
+def test_the_commands_after_a_partial_run_also_reach_the_later_stage(rig):
+    partial = rig.typed("run", a=rig.function(fail={0: 1}, on_failure="discard"), b=rig.function(stage=2))
+    healthy = {"a": rig.function(), "b": rig.function(stage=2)}
+    mended = rig.as_offered(partial.said.stdout, **healthy)
+    renewed = rig.as_offered(mended.said.stdout, **healthy)
+    assert (partial.said.returncode, rig.called(mended), rig.called(renewed)) == (3, [("a", 0)], [("b", 0)])
+    assert (renewed.said.returncode, renewed.report["date_state"]) == (0, "complete")
 
 
 def test_ctrl_c_detaches_and_says_how_to_come_back(rig):
@@ -96,7 +91,7 @@ def test_status_and_runs_work_from_the_bucket_alone(rig):
     stopped = rig.play(a=rig.machine(hang={0: 1}))
     rig.await_call(stopped, "a")
     stopped.stop()
-    eventually(lambda: rig.keys(f"runs/{stopped.id}/summary.json"))
+    assert stopped.summary
 
     alone = ("--bucket", rig.bucket, "--json")
     assert json.loads(rig.account.recruit("status", *alone).stdout)["status"] == "stopped"
@@ -127,10 +122,10 @@ def test_report_writes_a_page(rig, tmp_path):
 def test_a_detached_run_can_be_stopped_once(rig):
     run_id = rig.script(a=rig.machine(hang={0: 1}))
     assert json.loads(rig.recruit("run", "--name", run_id, "--detach", "--json").stdout)["run_id"] == run_id
-    assert next_command(rig.recruit("stop", run_id).stdout)[:2] == ["resume", run_id]
-    arn = f"{rig.machine_arn.replace(':stateMachine:', ':execution:')}:{run_id}"
-    assert Run(rig, run_id, arn).execution["status"] == "ABORTED"
+    said = rig.recruit("stop", run_id).stdout
+    assert rig.run(run_id).execution["status"] == "ABORTED"
     assert "already over (stopped)" in rig.recruit("stop", run_id).stderr
+    assert rig.as_offered(said, a=rig.machine()).report["date_state"] == "complete"
 
 
 def in_flight(rig, number, options=None, **roles):
@@ -194,8 +189,7 @@ def test_a_run_ends_as_stopped_even_if_stop_is_interrupted(rig):
         assert next_command(process.stderr.read())[:3] == ["stop", run.id, "--now"]
     assert (process.returncode, run.execution["status"]) == (130, "ABORTED")
     assert (rig.called(run), statuses(rig, run)[0]) == ([("a", 0), ("b", 0)], "succeeded")
-    eventually(lambda: rig.keys(f"runs/{run.id}/summary.json"))
-    assert json.loads(rig.read(f"runs/{run.id}/summary.json"))["status"] == "stopped"
+    assert run.summary["status"] == "stopped"
 
 
 def test_after_a_hard_stop_a_forced_resume_says_what_it_repeats(rig):

@@ -9,13 +9,6 @@ from tests.rig.runs import new_id
 from tests.rig.subsystems import ANY_RUN
 
 
-@pytest.fixture
-def any_run(rig):
-    """A trial names itself, so it takes the script of every run that has none."""
-    yield lambda **roles: rig.script(ANY_RUN, **roles)
-    rig.script(ANY_RUN)
-
-
 def said(done):
     return [line for line in (done.stdout + done.stderr).splitlines() if "Working on" in line]
 
@@ -60,14 +53,14 @@ def test_a_running_command_shows_its_output_and_leaves_the_runs_folder_as_it_was
     assert listed == ["1.pickup.json", "1.receipt.json"]
 
 
-def test_invoke_runs_one_job_on_an_earlier_runs_results_and_leaves_no_other_trace(rig, cast, any_run):
+def test_invoke_runs_one_job_on_an_earlier_runs_results_and_leaves_no_other_trace(rig, cast):
     scripts = {"a": {"shards": ["x", "y"], "needs": ["b"], "speaks": True}, "b": {"result": new_id()}, "c": {}}
     earlier = rig.play(given={"tenant": "acme"}, **cast(**scripts))
     assert earlier.ending == "succeeded"
-    eventually(lambda: rig.keys(f"runs/{earlier.id}/summary.json"))
-    folders = "index/", "tables/", "nightly/", f"runs/{earlier.id}/", f"results/{earlier.id}/"
+    assert earlier.summary
+    folders = "index/", "dates/", "tables/", "nightly/", f"runs/{earlier.id}/", f"results/{earlier.id}/"
     before = [rig.keys(folder) for folder in folders]
-    any_run(**cast(**scripts), d={"delay": 15})
+    rig.script(ANY_RUN, **cast(**scripts), d={"delay": 15})  # A trial names itself.
 
     done = rig.recruit("invoke", "a", "--shard", "y")
     assert (done.returncode, said(done)) == (0, ["    | Working on a/1, attempt 1"]), done.stderr

@@ -77,14 +77,14 @@ def test_every_run_ends_with_one_event_and_all_but_good_ones_with_an_alert(watch
     assert [sum(f"recruit status {run_id}" in text for text in texts) for run_id, *_ in expected] == [0, 1, 1, 1, 1, 1]
 
 
-def test_the_alert_names_an_expected_one_that_declined_and_one_whose_stage_is_final(watched):
+def test_the_alert_names_an_expected_one_that_declined_and_one_that_a_run_has_made_stale(watched):
     rig, *_ = watched
-    declined = rig.play({"expect": ["b"]}, a=rig.function())
-    final = rig.resume(rig.play(c=rig.function(stage=2)), b=rig.function(), c=rig.function(stage=2))
-    assert (final.ending, final.job("b")["error"]["type"], rig.called(final)) == ("partial", "StageFinal", [])
-    for run, listed in ((declined, "absent"), (final, "skipped")):
-        event, alert = told(watched, run)
-        assert (event[listed], f"{listed.title()}: b." in alert) == (["b"], True)
+    event, alert = told(watched, rig.play({"expect": ["b"]}, a=rig.function()))
+    assert (event["absent"], "Absent: b." in alert) == (["b"], True)
+    joined = rig.resume(rig.play(c=rig.function(stage=2)), b=rig.function(), c=rig.function(stage=2))
+    assert (joined.ending, rig.called(joined)) == ("succeeded", [("b", 0)])
+    event, alert = told(watched, joined)
+    assert (event["made_stale"], "Now stale: c." in alert) == (["c"], True)
 
 
 def test_the_event_and_the_alert_name_a_job_by_its_key(watched):

@@ -16,7 +16,7 @@ def test_a_function_that_finishes_after_the_consoles_stop_is_not_run_again(rig):
     stopped.stop()
     rig.release(stopped, "a")
     eventually(lambda: rig.keys(f"receipts/{stopped.id}/"))
-    resumed = rig.resume_stopped(stopped, **roles)  # Its timeout is 15 minutes, and nobody waits for that.
+    resumed = rig.resume(stopped, **roles)  # Its timeout is 15 minutes, and nobody waits for that.
     assert (resumed.ending, rig.called(stopped, resumed)) == ("succeeded", [("a", 0), ("b", 0)])
     assert (resumed.job("a")["result"]["in"], resumed.job("a")["repeats"]) == (stopped.id, None)
 

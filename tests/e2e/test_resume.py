@@ -4,12 +4,10 @@ import json
 
 import pytest
 
-from tests.rig.account import eventually
 from tests.rig.subsystems import ALWAYS
 
 
-@pytest.mark.quick
-def test_a_chain_of_resumes_runs_only_what_is_missing(rig):
+def test_a_chain_of_resumes_of_a_side_run_runs_only_what_is_missing(rig):
     def roles(**failing):
         return {
             "a": rig.function(),
@@ -17,7 +15,7 @@ def test_a_chain_of_resumes_runs_only_what_is_missing(rig):
             "c": rig.machine(stage=3, fail=failing.get("c", {})),
         }
 
-    first = rig.play(given={"date": "2026-04-01"}, **roles(b={0: ALWAYS, 2: ALWAYS}))
+    first = rig.play(given={"tenant": "acme"}, **roles(b={0: ALWAYS, 2: ALWAYS}))
     second = rig.resume(first, **roles(b={2: ALWAYS}))
     third = rig.resume(second, **roles(c={0: ALWAYS}))
     fourth = rig.resume(third, **roles())
@@ -35,7 +33,7 @@ def test_a_chain_of_resumes_runs_only_what_is_missing(rig):
     assert [job["reused"] for job in fourth.report["jobs"]] == [True] * 4 + [False]
     assert [job["job_id"] for job in fourth.report["jobs"]] == [job["job_id"] for job in first.report["jobs"]]
     job = rig.calls(fourth)[0].job
-    assert (job["input"], job["run_started_at"]) == ({"date": "2026-04-01"}, first.report["started_at"])
+    assert (job["input"], job["run_started_at"]) == ({"tenant": "acme"}, first.report["started_at"])
     assert [result["in"] for result in job["previous"]["b"]] == [second.id, first.id, third.id]
 
 
@@ -48,21 +46,20 @@ def test_a_resume_after_a_stop_runs_only_what_is_missing(rig):
         "stopped",
         ["succeeded", "stopped", "skipped"],
     )
-    run = rig.resume_stopped(stopped, a=rig.function(), b=rig.machine(stage=2), c=rig.function(stage=3))
+    run = rig.resume(stopped, a=rig.function(), b=rig.machine(stage=2), c=rig.function(stage=3))
     assert run.ending == "succeeded"
     assert rig.called(run) == [("b", 0), ("c", 0)]
 
 
-def test_a_function_that_may_still_be_running_needs_force(rig):
+def test_a_resume_waits_for_a_function_that_may_still_be_running_unless_it_has_force(rig):
     stopped = rig.play(a=rig.function(held=True))
     rig.await_call(stopped, "a")
     stopped.stop()
-    refused = rig.resume(stopped, a=rig.function())
-    assert refused.ending == "Recruit.ResumeRefused"
-    assert "a[0]" in refused.execution["cause"]
-    assert rig.called(refused) == []
+    patient = rig.resume(stopped, a=rig.function())
+    assert "a[0]" in patient.await_queueing()
     forced = rig.resume(stopped, {"force": True}, a=rig.function())
     assert (forced.ending, forced.job("a")["repeats"]) == ("succeeded", stopped.id)
+    assert (patient.ending, rig.called(patient)) == ("succeeded", [])
     rig.release(stopped, "a")
 
 
@@ -70,10 +67,10 @@ def test_a_functions_result_counts_without_its_outcome(rig):
     stopped = rig.play(a=rig.function(), b=rig.machine(stage=2, hang={0: 1}))
     rig.await_call(stopped, "b")
     stopped.stop()
-    eventually(lambda: rig.keys(f"runs/{stopped.id}/summary.json"))
+    assert stopped.summary
     rig.erase(stopped.record("a", "outcome"))  # As if the stop had come between the two writes.
     rig.erase(f"runs/{stopped.id}/subsystems/a.json")
-    run = rig.resume_stopped(stopped, a=rig.function(), b=rig.machine(stage=2))
+    run = rig.resume(stopped, a=rig.function(), b=rig.machine(stage=2))
     assert (run.ending, rig.called(run)) == ("succeeded", [("b", 0)])
     assert rig.calls(run)[0].job["previous"] == {"a": [{"by": "a/0", "in": stopped.id}]}
 
@@ -91,21 +88,25 @@ def test_a_resume_is_refused_when_the_plan_or_a_result_has_expired(rig):
         assert "NoSuchKey" not in str(run.history())
 
 
-def test_a_run_that_is_going_or_unknown_cannot_be_resumed(rig):
-    going = rig.play(a=rig.machine(hang={0: 1}))
+def test_a_resume_of_a_run_that_is_going_waits_for_it_even_with_force(rig):
+    going = rig.play(a=rig.machine(held=True), b=rig.function(fail={0: 1}))
     rig.await_call(going, "a")
-    refused = rig.play({"resume": going.id, "force": True}, a=rig.machine())
-    assert (refused.ending, "still going" in refused.execution["cause"]) == ("Recruit.ResumeRefused", True)
-    going.stop()
+    resumed = rig.play({"resume": going.id, "force": True}, a=rig.machine(), b=rig.function())
+    assert resumed.await_queueing() == f"Run {going.id} has not ended"
+    rig.release(going, "a")
+    assert (resumed.ending, rig.called(resumed)) == ("succeeded", [("b", 0)])
+
+
+def test_an_unknown_run_cannot_be_resumed(rig):
     assert "There is no run nothing" in rig.play({"resume": "nothing"}).execution["cause"]
 
 
-def test_of_two_resumes_at_once_one_is_refused(rig):
-    failed = rig.play(a=rig.function(fail={0: ALWAYS}))
+@pytest.mark.parametrize("given", [{}, {"tenant": "acme"}], ids=["of a date", "of a side run"])
+def test_of_two_resumes_at_once_one_does_the_work(rig, given):
+    failed = rig.play(given=given, a=rig.function(fail={0: ALWAYS}))
     both = [rig.resume(failed, a=rig.function() | {"delay": 2}) for _ in range(2)]
-    refused, winner = sorted(both, key=lambda run: run.ending)
-    assert (refused.ending, winner.ending) == ("Recruit.ResumeRefused", "succeeded")
-    assert winner.id in refused.execution["cause"]
+    assert [run.ending for run in both] == ["succeeded"] * 2
+    assert sorted(run.report["nothing_to_do"] for run in both) == [False, True]
     assert rig.called(*both) == [("a", 0)]
 
 
@@ -140,7 +141,7 @@ def test_one_who_was_absent_joins_in_the_resume(rig):
 
 
 @pytest.mark.quick
-def test_after_a_bad_export_is_mended_only_the_merge_is_repeated(rig):
+def test_a_bad_export_holds_its_own_table_and_once_it_is_mended_only_the_merge_is_repeated(rig):
     bucket, key = rig.outputs["Bucket"], "exports/売上 4月.csv"
 
     def export(text):
@@ -148,10 +149,11 @@ def test_after_a_bad_export_is_mended_only_the_merge_is_repeated(rig):
 
     export("品名,数\r\n緑茶,001\r\n湯のみ,2,3\r\n")
     role = rig.function(result={"exports": [{"uri": f"s3://{bucket}/{key}", "encoding": "shift_jis"}]})
-    failed = rig.play(a=role)
+    failed = rig.play(a=role, b=rig.function(rows={"other": 1}))
     assert failed.ending == "Recruit.AggregationFailed"
     assert all(words in failed.report["aggregate"]["error"]["message"] for words in (key, "line 3"))
-    assert rig.keys(f"tables/{failed.id}/") == []
+    assert (list(failed.report["held"]), rig.keys("published/data/")) == (["data"], [])
+    assert rig.published("other", failed.day) == [("b", 1)]
     assert f"recruit resume {failed.id} --rerun a" in rig.recruit("status", failed.id).stdout
 
     export("品名,数\r\n緑茶,001\r\n湯のみ,2\r\n")

@@ -1,5 +1,6 @@
 """Nights, started by the deployed schedule itself. Only its clock is the tests', so they always run in a sandbox."""
 
+import itertools
 import json
 import shlex
 from dataclasses import replace
@@ -46,15 +47,11 @@ class Scheduled(Rig):
         [run] = self.live_through(f"{day}T00:29-04:00", f"{day}T00:31-04:00")
         return run
 
-    def official(self, name):
+    def pointer(self, name):
         return json.loads(self.read(f"tables/{name}.json"))
 
     def told(self, words):
         return [alert["Message"] for alert in self.alerts.read() if words in alert["Message"]]
-
-    def summary(self, run):
-        """Waits until the run has been announced."""
-        return json.loads(self.read(eventually(lambda: self.keys(f"runs/{run.id}/summary.json"))[0]))
 
     def _executions(self):
         listed = self.account["stepfunctions"].list_executions(stateMachineArn=self.machine_arn)["executions"]
@@ -70,14 +67,6 @@ def watch(recruiter, moment):
 
 def slot_of(run):
     return json.loads(run.describe()["input"])["recruit"]["scheduled_at"]
-
-
-def entered(run):
-    return [event["stateEnteredEventDetails"]["name"] for event in run.history() if "stateEnteredEventDetails" in event]
-
-
-def await_queueing(run):
-    eventually(lambda: "Wait For Turn" in entered(run))
 
 
 @pytest.fixture
@@ -123,15 +112,18 @@ def nightly(account, tmp_path):
 )
 def test_a_chain_with_a_command_runs_under_the_local_date(nightly, after, until, expected):
     nightly.script(ANY_RUN, a=nightly.function(), b=nightly.command(stage=2))
+    runs = []
     with nightly.agent("{run_date}"):
-        runs = nightly.live_through(after, until)
-        assert [run.ending for run in runs] == ["succeeded"] * len(expected)
-    assert {slot_of(run): run.report["run_date"] for run in runs} == expected
+        # One at a time, since a slot that comes after a later one of its date finds nothing to do.
+        for span in itertools.pairwise([after, *expected, until]):
+            runs += nightly.live_through(*span)
+            assert {run.ending for run in runs} == {"succeeded"}
+    assert [(slot_of(run), run.day) for run in runs] == list(expected.items())
     for run, day in zip(runs, expected.values(), strict=True):
         function, command = nightly.calls(run)
         assert (function.job["run_date"], function.job["input"]) == (day, {"site": "east"})
         assert command.began["arguments"] == [day]
-        assert nightly.official(f"dates/{day}")["run_date"] == day
+        assert nightly.pointer(f"dates/{day}")["run_date"] == day
 
 
 @pytest.mark.quick
@@ -148,8 +140,17 @@ def test_a_slot_that_is_delivered_at_once_or_again_later_does_its_work_once(nigh
     [worked] = [run for run in twins if run.ending == "succeeded"]
     assert (late.ending, late.report["skipped"]["run_id"]) == ("skipped", worked.id)
     assert nightly.called(*twins, late) == [("a", 0)]
-    assert nightly.official("dates/2025-04-01")["run_id"] == worked.id
-    assert [nightly.summary(run)["alert"] for run in (*twins, late)] == [False] * 3
+    assert nightly.pointer("dates/2025-04-01")["run_id"] == worked.id
+    assert [run.summary["alert"] for run in (*twins, late)] == [False] * 3
+
+
+def test_a_slot_and_a_backfill_of_one_date_do_its_work_once_and_a_later_slot_redoes_it(nightly):
+    day = "2025-04-07"
+    assert nightly.recruit("backfill", "--from", day, "--to", day).returncode == 0
+    night = nightly.night(day)
+    assert (night.report["nothing_to_do"], nightly.called(night)) == (True, [])
+    [later] = nightly.live_through(f"{day}T01:29-04:00", f"{day}T01:31-04:00")
+    assert (nightly.called(later), later.job("a")["generation"]) == ([("a", 0)], 2)
 
 
 def pile_up(nightly, *days):
@@ -159,7 +160,7 @@ def pile_up(nightly, *days):
     nightly.await_call(runs[0], "a")
     for day in days[1:]:
         runs.append(nightly.night(day))
-        await_queueing(runs[-1])
+        runs[-1].await_queueing()
     return runs
 
 
@@ -171,7 +172,7 @@ def test_slots_that_pile_up_run_oldest_first_and_wait_without_polling(nightly):
     assert in_turn(*map(nightly.calls, (first, second, third)))
     for run in (second, third):  # It looks again when it is woken, and otherwise after 30 s, 60 s, 120 s and so on.
         began = datetime.fromisoformat(json.loads(nightly.read(f"runs/{run.id}/turn.json"))["began_at"])
-        assert entered(run).count("Take Turn") <= 2 + (began - run.execution["startDate"]) // timedelta(seconds=30)
+        assert run.entered().count("Take Turn") <= 2 + (began - run.execution["startDate"]) // timedelta(seconds=30)
 
 
 @pytest.mark.parametrize(("stopped", "month"), [(0, "06"), (1, "07")], ids=["the first", "one that waits"])
@@ -183,11 +184,11 @@ def test_stopping_a_run_frees_the_next(nightly, stopped, month):
         nightly.release(run, "a")
     assert [run.ending for run in runs] == ["succeeded"] * 2
     assert in_turn(*map(nightly.calls, runs))
-    assert (len(nightly.calls(gone)), nightly.summary(gone)["status"]) == (1 - stopped, "stopped")
+    assert (len(nightly.calls(gone)), gone.summary["status"]) == (1 - stopped, "stopped")
     assert nightly.keys(f"tables/dates/2025-{month}-0{stopped + 1}") == []
 
 
-def test_only_the_standing_job_of_the_greatest_date_is_the_latest(nightly):
+def test_the_greatest_complete_date_is_the_latest(nightly):
     nightly.script(ANY_RUN, a=nightly.function(fail={0: 1}))
     night = nightly.night("2025-10-01")
     assert (night.ending, night.report["published"]) == ("Recruit.JobsFailed", False)
@@ -195,16 +196,16 @@ def test_only_the_standing_job_of_the_greatest_date_is_the_latest(nightly):
     assert mended.report["published"]
 
     one_tenant = nightly.play({"date": "2025-10-02"}, {"tenant": "globex"}, a=nightly.function())
-    assert (one_tenant.ending, one_tenant.report["not_published"]) == ("succeeded", "Its input is not ScheduleInput")
+    assert (one_tenant.ending, one_tenant.report["side_run"]) == ("succeeded", True)
     earlier = nightly.play({"date": "2025-09-30", "standing": True}, a=nightly.function())
     assert earlier.report["published"]
-    latest = nightly.official("latest")
+    latest = nightly.pointer("latest")
     assert (latest["run_id"], latest["run_date"], latest["input"]) == (mended.id, "2025-10-01", {"site": "east"})
     assert json.loads(nightly.read(latest["manifest_uri"]))["run_id"] == mended.id
 
-    again = nightly.play({"date": "2025-09-30", "standing": True}, a=nightly.function())
-    assert (again.report["published"], nightly.official("dates/2025-09-30")["run_id"]) == (True, again.id)
-    assert nightly.official("latest") == latest
+    again = nightly.play({"date": "2025-09-30", "standing": True, "redo": True}, a=nightly.function())
+    assert (again.report["published"], nightly.pointer("dates/2025-09-30")["run_id"]) == (True, again.id)
+    assert nightly.pointer("latest") == latest
 
 
 def test_a_month_end_subsystem_that_was_in_error_applies_to_the_resume_and_is_missed_when_it_leaves(nightly):
@@ -314,7 +315,7 @@ def test_doctor_reports_a_disabled_schedule_a_missed_slot_a_bad_input_and_a_paus
         assert words in done.stdout
 
 
-def test_a_recruiter_made_from_recruit_worker_alone_has_dates_slots_and_official_runs(account):
+def test_a_recruiter_made_from_recruit_worker_alone_has_dates_slots_and_a_latest_date(account):
     name = account.unique("bare")
     settings = {"ScheduleTimeZone": "Asia/Tokyo", "DateOffsetDays": "-1", "ScheduleInput": '{"site": "west"}'}
     account.deploy("recruit_worker", name, Name=name, **settings)

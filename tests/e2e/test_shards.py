@@ -25,12 +25,12 @@ def test_a_job_has_its_key_and_params_and_a_failure_is_named_by_its_key(rig, cas
     assert "a/acme" in run.execution["cause"]
 
 
-def test_a_resume_keeps_each_keys_job_although_the_list_has_changed(rig, cast):
+def test_a_resume_keeps_each_keys_job_and_takes_in_a_new_key(rig, cast):
     failed = rig.play(**cast(a={"shards": ["acme", {"key": "globex", "params": 1}], "fail": {1: ALWAYS}}))
     run = rig.resume(failed, **cast(a={"shards": [{"key": "globex", "params": 2}, "initech", "acme"]}))
-    assert (run.ending, ids(run)) == ("succeeded", ids(failed))
-    [call] = rig.calls(run)
-    assert (call.job["job_id"], call.job["shard"]["key"]) == (ids(failed)["globex"], "globex")
+    assert (run.ending, ids(run).items() > ids(failed).items()) == ("succeeded", True)
+    called = sorted((call.job["shard"]["key"], call.job["job_id"]) for call in rig.calls(run))
+    assert called == [(key, ids(run)[key]) for key in ("globex", "initech")]
 
 
 def test_a_key_that_is_given_twice_is_that_subsystems_error(rig):

@@ -23,7 +23,7 @@ def recruiter(account):
     recruiter.days = [str(today - timedelta(days=days)) for days in DAYS_AGO]
     recruiter.database = database
     for day in recruiter.days:
-        assert recruiter.start({"recruit": {"date": day}}).report["published"]
+        assert recruiter.start({"recruit": {"date": day, "redo": True}}).report["published"]
     yield recruiter
     account["glue"].delete_database(Name=recruiter.database)
 

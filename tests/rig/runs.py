@@ -1,10 +1,12 @@
 """Runs, seen as a user of the console sees them: through the Step Functions API and the bucket."""
 
 import contextlib
+import io
 import json
 import secrets
 from functools import cached_property, partial
 
+import pyarrow.parquet
 from botocore.exceptions import ClientError
 
 from tests.polling import poll
@@ -27,7 +29,7 @@ class Recruiter:
         return cls(account, name)
 
     def afresh(self):
-        """Itself, with no run going and no record of any. That takes far less time than to deploy another."""
+        """Itself, with no run going and an empty bucket. That takes far less time than to deploy another."""
         states, tables = self.account["stepfunctions"], self.account["dynamodb"]
         going = states.get_paginator("list_executions").paginate(
             stateMachineArn=self.machine_arn, statusFilter="RUNNING"
@@ -67,6 +69,21 @@ class Recruiter:
         )
         return [entry["Key"] for page in pages for entry in page.get("Contents", [])]
 
+    def rows(self, prefix):
+        """Of the Parquet files there."""
+        files = (io.BytesIO(self.read(key)) for key in self.keys(prefix))
+        return [row for file in files for row in pyarrow.parquet.read_table(file).to_pylist()]
+
+    def published(self, table, day):
+        """Who has which amount, in a table that the rig's workers exported. Every row must be that date's."""
+        rows = self.rows(f"published/{table}/run_date={day}/")
+        assert {row["day"] for row in rows} <= {day}
+        return sorted((row["who"], int(row["amount"])) for row in rows)
+
+    def state(self, day):
+        [found] = json.loads(self.recruit("runs", "--from", day, "--to", day, "--json").stdout)["dates"]
+        return found["state"]
+
     def erase(self, prefix):
         """As the bucket's expiry rule does."""
         keys = self.keys(prefix)
@@ -103,6 +120,25 @@ class Run:
     def report(self):
         assert self.execution["status"] != "ABORTED"
         return json.loads(self.recruiter.read(f"runs/{self.id}/report.json"))
+
+    @property
+    def day(self):
+        return self.report["run_date"]
+
+    @cached_property
+    def summary(self):
+        """Waits until the run has been announced."""
+        [key] = eventually(lambda: self.recruiter.keys(f"runs/{self.id}/summary.json"))
+        return json.loads(self.recruiter.read(key))
+
+    def await_queueing(self):
+        """Returns what it is waiting for, in words."""
+        eventually(lambda: "Wait For Turn" in self.entered())
+        return json.loads(self.recruiter.read(f"runs/{self.id}/wait.json"))["why"]
+
+    def entered(self):
+        events = (event.get("stateEnteredEventDetails") for event in self.history())
+        return [event["name"] for event in events if event]
 
     @property
     def ending(self):

@@ -3,13 +3,14 @@
 import contextlib
 import itertools
 import json
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 from recruiter.parallel import in_parallel
-from tests.polling import waiter
 from tests.rig.account import RECRUIT, eventually
 from tests.rig.runs import Recruiter, new_id
 from tests.rig.stack.src import acting
@@ -26,6 +27,7 @@ TERMS = (
     "timeout_seconds",
     "on_failure",
     "params",
+    "run_once",
     "arn",
 )
 
@@ -48,6 +50,11 @@ class Call:
         return self.job["subsystem"], self.job["shard"]["index"]
 
 
+def next_command(said):
+    """Without `recruit`."""
+    return shlex.split(said.strip().splitlines()[-1].partition(": recruit ")[2])
+
+
 def peak(calls):
     """The most that were running at once."""
     return max(sum(other.began["at"] <= call.began["at"] < other.ended["at"] for other in calls) for call in calls)
@@ -68,12 +75,17 @@ class Rig(Recruiter):
         super().__init__(account, Recruiter.deploy(account, name, **parameters).name)
         self.deploy_subsystems()
         self.folder = folder
+        self._dates = (date(2021, 1, 1) + timedelta(days) for days in itertools.count())
         for kind in ("scripts", "calls"):
             (folder / kind).mkdir(parents=True)
 
     def deploy_subsystems(self):
         self.stack = f"{self.name}-subsystems"
         self.outputs = self.account.deploy("tests/rig/stack", self.stack, Recruiter=self.name)
+
+    def afresh(self):
+        self.script(ANY_RUN)
+        return super().afresh()
 
     @property
     def parts(self):
@@ -111,22 +123,31 @@ class Rig(Recruiter):
         return run_id
 
     def play(self, options=None, given=None, **roles):
-        """Start a run in which the named puppets take these roles, and the others decline."""
-        return self.start((given or {}) | {"recruit": {"max_concurrency": 4} | (options or {})}, self.script(**roles))
+        """Start a run in which the named puppets take these roles, and the others decline.
+
+        Unless it is told which, it works on a date that no other run has had.
+        """
+        options = {"max_concurrency": 4} | (options or {})
+        if not options.keys() & {"date", "resume", "from_run"}:
+            options["date"] = str(next(self._dates))
+        return self.start((given or {}) | {"recruit": options}, self.script(**roles))
+
+    def typed(self, *arguments, **roles):
+        """The run that a command starts, with the puppets in these roles. Its `said` is the ended process."""
+        run = self.run(self.script(**roles))
+        run.said = self.recruit(*arguments, "--name", run.id)
+        return run
+
+    def as_offered(self, said, **roles):
+        """Type the last command in what another has said."""
+        run = self.run(self.script(**roles))
+        run.said = self.account.recruit(*next_command(said), "--name", run.id)
+        return run
 
     def resume(self, run, options=None, **roles):
         """Once it has ended."""
         assert run.execution
         return self.start({"recruit": {"resume": run.id} | (options or {})}, self.script(**roles))
-
-    def resume_stopped(self, run, **roles):
-        """Tries until nothing of the run may still be running."""
-
-        def accepted():
-            resumed = self.resume(run, **roles)
-            return (resumed.report["error"] or {}).get("code") != "MayBeRunning" and resumed
-
-        return waiter(patience=240, pause=2)(accepted)
 
     def release(self, run, *subsystems):
         """Let their held jobs end."""

@@ -8,7 +8,7 @@ import pytest
 from tests.rig.account import ROOT, SandboxAccount
 
 SCENARIOS = (
-    "tests/e2e/test_resume.py::test_after_a_bad_export_is_mended_only_the_merge_is_repeated",
+    "tests/e2e/test_resume.py::test_a_bad_export_holds_its_own_table_and_once_it_is_mended_only_the_merge_is_repeated",
     "tests/e2e/test_joining.py::test_a_second_subsystem_of_the_same_name_does_not_deploy",
     "tests/e2e/test_accounts.py::test_the_unchanged_entry_worker_applies_from_there",
 )

@@ -4,6 +4,8 @@ A run's script holds an act for each subsystem: `sleep`, `result`, `result_bytes
 `hang` (the same) and, for a command, `exit`. For a machine, `step_sleep` is how long its first function takes.
 One that `speaks` prints a line. A function that `keeps` its result does so through recruit_job.py.
 The jobs that are `held` (true for all, or a list of shards) do not end until the test releases their subsystem.
+A function or a machine with `rows` ({table: amount}) exports one row to each table, before it fails if it does.
+It writes them `to` a file of the "job" (the default), one "fixed" key, or new "parts" under the job's prefix.
 A failure has a `message`, which `message_bytes` pads, and in a function or a machine it has the name `error`.
 """
 

@@ -98,6 +98,7 @@ def end(call):
     job, act = call["job"], call["act"]
     fails = acting.applies(act, "fail", job)
     acting.speak(act, job)
+    exports = [export(act, job, table) for table in act.get("rows", {})]
     previous = None
     if act.get("read_previous"):
         bucket, _, key = job["previous_uri"].removeprefix("s3://").partition("/")
@@ -105,4 +106,13 @@ def end(call):
     log(call["call"], "ended", job, ok=not fails, read=previous)
     if fails:
         raise type(act.get("error", "Broken"), (Exception,), {})(acting.message(act))
-    return acting.result(act, job)
+    return acting.result(act, job) | {"exports": exports} if exports else acting.result(act, job)
+
+
+def export(act, job, table):
+    place = act.get("to", "job")
+    folder = f"exports/{job['subsystem'] if place == 'fixed' else job['job_id']}/{table}/"
+    key = folder + (f"part-{uuid.uuid4().hex}.csv" if place == "parts" else "rows.csv")
+    row = f"{job['shard'].get('key') or job['subsystem']},{job['run_date']},{act['rows'][table]}"
+    s3.put_object(Bucket=os.environ["RIG"], Key=key, Body=f"who,day,amount\n{row}\n")
+    return {"uri": f"s3://{os.environ['RIG']}/{folder if place == 'parts' else key}", "table": table}
