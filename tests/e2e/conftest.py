@@ -39,8 +39,13 @@ def past_run(rig):
 
 
 @pytest.fixture(scope="session")
-def old(tmp_path_factory):
-    return released.unpack("0.1.0", tmp_path_factory.mktemp("released"))
+def releases(tmp_path_factory):
+    return {version: released.unpack(version, tmp_path_factory.mktemp(version)) for version in ("0.1.0", "0.2.0")}
+
+
+@pytest.fixture(scope="session")
+def old(releases):
+    return releases["0.1.0"]
 
 
 @pytest.fixture

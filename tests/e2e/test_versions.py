@@ -1,4 +1,4 @@
-"""Every team upgrades when it likes, so each part of 0.1.0 must work with each part of today."""
+"""Every team upgrades when it likes, so each part of an earlier release must work with each part of today."""
 
 import json
 import subprocess
@@ -15,7 +15,13 @@ def errors(job):
     return [attempt["error"] and attempt["error"]["type"] for attempt in job["history"]]
 
 
-def test_the_entry_worker_of_0_1_0_applies_and_declines(rig, old):
+@pytest.fixture(params=["0.1.0", "0.2.0"])
+def version(request):
+    return request.param
+
+
+def test_an_earlier_entry_worker_applies_and_declines(rig, releases, version):
+    old = releases[version]
     terms = {"ApplyWhen": "old", "Stage": "2", "Shards": "2", "MaxAttempts": "2"}
     with rig.enlisted("veteran", "lambda", rig.outputs["Function"], old / "entry_worker", **terms):
         roles = {"a": rig.function(), "b": rig.function(needs=["veteran?"]), "veteran": {"act": {"fail": {1: 1}}}}
@@ -26,7 +32,8 @@ def test_the_entry_worker_of_0_1_0_applies_and_declines(rig, old):
     assert (without.answers["veteran"], rig.called(without)) == ("declined", [("a", 0), ("b", 0)])
 
 
-def test_the_agent_of_0_1_0_runs_retries_and_times_out(rig, old):
+def test_an_earlier_agent_runs_retries_and_times_out(rig, releases, version):
+    old = releases[version]
     env = released.environment(old)
     ask = [sys.executable, "-c", "import recruit, recruiter; print(recruit.__file__, recruiter.__file__)"]
     assert subprocess.check_output(ask, env=rig.account.env | env, text=True).count(str(old)) == 2
@@ -42,59 +49,92 @@ def test_the_agent_of_0_1_0_runs_retries_and_times_out(rig, old):
     assert [errors(run.job(name)) for name in "ab"] == [["CommandFailed", None], ["TimedOut", None]]
     job = rig.calls_of(run, "c")[0].job
     assert job["previous"] == {"a": [run.job("a")["result"]]}
-    assert job["shard"] == {"index": 0, "count": 1}, "That agent hands on no key"
+    assert job["shard"].get("key") == {"0.1.0": None, "0.2.0": "acme"}[version]
 
 
 @pytest.fixture
-def old_rig(account, old, tmp_path_factory):
-    """Today's subsystems and agent, around the Integration of 0.1.0."""
-    rig = Rig(account, tmp_path_factory.mktemp("old-rig"), "old", source=old / "integration")
+def old_rig(account, releases, version, tmp_path):
+    """Today's subsystems and agent, around an earlier Integration."""
+    rig = Rig(account, tmp_path, "old", source=releases[version] / "integration")
     with rig.agent(slots=4):
         yield rig
 
 
-def ran_on_0_1_0(run):
-    """Only that release's functions write this, so they did not import today's package instead of their own."""
-    return run.recruiter.keys(f"runs/{run.id}/stages/1/start.json") != []
+def ran_on(run):
+    """By what its functions wrote, since they might have imported today's package instead of their own."""
+    if run.recruiter.keys(f"runs/{run.id}/stages/1/start.json"):
+        return "0.1.0"
+    return "today's" if "kind" in json.loads(run.recruiter.read(f"runs/{run.id}/run.json")) else "0.2.0"
 
 
-def test_todays_entry_worker_and_agent_work_for_the_recruiter_of_0_1_0(old_rig):
+def test_todays_entry_worker_and_agent_work_for_an_earlier_recruiter(old_rig, version):
     rig = old_rig
-    run = rig.play(given={"chain": True}, decision={"apply": True, "shards": 2}, second={"act": {"fail": {1: 1}}})
-    commands = rig.play(
-        a=rig.command(fail={0: 1}, max_attempts=2), b=rig.command(hang={0: 1}, max_attempts=2, timeout_seconds=12)
+    run = rig.start(
+        {"chain": True}, rig.script(decision={"apply": True, "shards": 2}, second={"act": {"fail": {1: 1}}})
     )
+    roles = {
+        "a": rig.command(fail={0: 1}, max_attempts=2),
+        "b": rig.command(hang={0: 1}, max_attempts=2, timeout_seconds=12),
+    }
+    commands = rig.start({}, rig.script(**roles))
     assert run.statuses == {"first": ["succeeded"] * 2, "second": ["succeeded"] * 3, "third": ["succeeded"]}
     assert rig.calls(run)[-1].job["previous"] == {"second": [run.job("second", n)["result"] for n in range(3)]}
     assert (commands.ending, commands.answers["third"]) == ("succeeded", "declined")
     assert [errors(commands.job(name)) for name in "ab"] == [["CommandFailed", None], ["TimedOut", None]]
-    assert ran_on_0_1_0(run)
+    assert ran_on(run) == version
 
 
-def test_a_run_that_the_upgrade_catches_is_resumed_with_nothing_run_twice(account, old_rig):
+def every_kind(rig, **script):
+    kinds = {"a": rig.function, "b": rig.machine, "c": rig.command}
+    return {name: kind(shards=2, **script) for name, kind in kinds.items()} | {"d": rig.function(stage=2)}
+
+
+@pytest.mark.parametrize("version", ["0.1.0"])
+def test_a_run_of_0_1_0_is_resumed_after_the_upgrade_with_nothing_run_twice(account, old_rig):
+    rig = old_rig
+    failed = rig.start({}, rig.script(**every_kind(rig, fail={0: 1})))
+    assert (failed.ending, ran_on(failed)) == ("Recruit.JobsFailed", "0.1.0")
+
+    account.deploy("integration", rig.name, RecruiterName=rig.name)
+    run = rig.resume(failed, **every_kind(rig))
+    assert (run.ending, rig.called(run)) == ("succeeded", [(name, 0) for name in "abcd"])
+    assert [job["job_id"] for job in run.report["jobs"]] == [job["job_id"] for job in failed.report["jobs"]]
+    previous = rig.calls(run)[-1].job["previous"]
+    assert [[result["in"] for result in previous[name]] for name in "abc"] == [[run.id, failed.id]] * 3
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
+def test_an_upgrade_from_0_2_0_loses_nothing_of_a_run_that_is_going_and_its_dates_go_on(account, old_rig):
     rig = old_rig
 
-    def roles(**script):
-        kinds = {"a": rig.function, "b": rig.machine, "c": rig.command}
-        return {name: kind(shards=2, **script) for name, kind in kinds.items()} | {"d": rig.function(stage=2)}
+    def billing(amount, **script):
+        return rig.function(shards=["acme", "globex"], rows={"invoices": amount}, **script)
 
-    caught = rig.play({"max_concurrency": 6}, **roles(held=[0]))
+    done = rig.play(a=billing(1), b=rig.function(rows={"usage": 1}))
+    failed = rig.play(a=billing(1, fail={1: 1}))
+    assert (done.ending, failed.ending) == ("succeeded", "Recruit.JobsFailed")
+    caught = rig.play({"max_concurrency": 6}, **every_kind(rig, held=[0], rows={"usage": 5}))
     for name in "abc":
         caught.record(name, "outcome", shard=1)
     eventually(lambda: len(rig.calls(caught)) == 6)
-    assert ran_on_0_1_0(caught)
-    planned = json.loads(account.recruit("status", caught.id, "--bucket", rig.bucket, "--json").stdout)["jobs"]
+    assert ran_on(caught) == "0.2.0"
 
     account.deploy("integration", rig.name, RecruiterName=rig.name)
     rig.release(caught, *"abc")
-    assert caught.ending == "Recruit.Upgraded"
-    assert f'"resume":"{caught.id}"' in caught.execution["cause"]
+    assert caught.ending == "succeeded"
+    calls = rig.calls(caught)
+    assert sorted(call.job["job_id"] for call in calls) == sorted(job["job_id"] for job in caught.report["jobs"])
+    assert [[result["in"] for result in calls[-1].job["previous"][name]] for name in "abc"] == [[caught.id] * 2] * 3
+    assert rig.published("usage", caught.day) == [("a", 5), ("a", 5), ("b", 5), ("b", 5)]
+    assert [rig.state(run.day) for run in (done, failed, caught)] == ["complete", "failed", "complete"]
 
-    run = rig.resume_stopped(caught, **roles())
-    assert (run.ending, rig.called(run)) == ("succeeded", [("d", 0)])
-    assert [job["job_id"] for job in run.report["jobs"]] == [job["job_id"] for job in planned]
-    calls = rig.calls(caught, run)
-    assert sorted(call.job["job_id"] for call in calls) == sorted(job["job_id"] for job in planned)
-    assert calls[-1].job["previous"] == {
-        name: [{"by": f"{name}/{shard}", "in": caught.id} for shard in (0, 1)] for name in "abc"
-    }
+    healthy = {"a": billing(2), "b": rig.function(rows={"usage": 2})}
+    idle = rig.play({"date": done.day}, **healthy)
+    assert (rig.called(idle), ran_on(idle)) == ([], "today's")
+    corrected = rig.play({"date": done.day, "rerun": ["a/acme"]}, **healthy)
+    finished = rig.play({"date": failed.day}, a=billing(2))
+    assert (rig.called(corrected), rig.called(finished)) == ([("a", 0)], [("a", 1)])
+    assert finished.job("a", 1)["job_id"] == failed.job("a", 1)["job_id"]
+    assert rig.published("invoices", done.day) == [("acme", 2), ("globex", 1)]
+    assert rig.published("usage", done.day) == [("b", 1)]
+    assert rig.published("invoices", failed.day) == [("acme", 1), ("globex", 2)]

@@ -11,8 +11,10 @@ from pathlib import Path
 
 
 def unpack(version, folder):
-    with tarfile.open(Path(__file__).with_name(f"{version}.tar.gz")) as archive:
-        archive.extractall(folder, filter="data")
+    """From `<version>.tar.gz` and, if its stacks and its command are kept apart, `<version>-stacks.tar.gz`."""
+    for path in Path(__file__).parent.glob(f"{version}*.tar.gz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
     return folder
 
 
