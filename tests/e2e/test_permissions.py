@@ -6,9 +6,15 @@ The sandbox enforces the roles in every other test. This adds the calls that onl
 import pytest
 from ministack.core import iam_evaluator
 
+from tests.rig.subsystems import Rig
+
 ENTRY, MACHINE, RUN, JOB = "EntryRole", "RecruitStateMachineRole", "RunFunctionRole", "JobFunctionRole"
 AGGREGATOR, AGENT, RESULTS = "AggregatorFunctionRole", "agent", "results"
 SYNC_RULE = "{events}:rule/StepFunctionsGetEventsForStepFunctionsExecutionRule"
+CATALOG = "CatalogRole"
+COPY = "{bucket}/exports/r/0a1b.file"
+PUBLISHED = "{bucket}/published/orders/run_date=2026-04-01/part-00000.parquet"
+VERSION = "{bucket}/published/-versions/orders/2026-04-01/0a1b/part-00000.parquet"
 WORKERS = [
     (MACHINE, "lambda:InvokeFunction", "{lambda}:function:worker"),
     (MACHINE, "lambda:InvokeFunction", "{lambda}:function:worker:live"),
@@ -52,6 +58,10 @@ ALLOWED = [
     (RUN, "s3:GetObject s3:PutObject", "{bucket}/nightly/subscribed.json"),
     (RUN, "s3:GetObject s3:PutObject", "{bucket}/runs/r/turn.json"),
     (RUN, "events:PutEvents", "{events}:event-bus/default"),
+    (RUN, "s3:GetObject s3:PutObject", "{bucket}/dates/2026-04-01.json"),
+    (RUN, "s3:GetObject s3:PutObject s3:DeleteObject", PUBLISHED),
+    (RUN, "lambda:InvokeFunction", "{aggregator}"),
+    (JOB, "ssm:GetParametersByPath", "{ssm}:parameter/recruit/{name}/standing/paused"),
     (JOB, "s3:ListBucket", "{bucket}"),
     (JOB, "s3:GetObject s3:PutObject", "{bucket}/runs/r/attempts/1/a/0/1.start.json"),
     (JOB, "s3:GetObject", "{bucket}/runs/r/rounds/1/start.json"),
@@ -73,6 +83,7 @@ ALLOWED = [
     (AGGREGATOR, "s3:GetObject", "{bucket}/results/r/a/0.json"),
     (AGGREGATOR, "s3:GetObject s3:PutObject s3:AbortMultipartUpload", "{bucket}/tables/r/orders.csv"),
     (AGGREGATOR, "s3:GetObject s3:PutObject s3:AbortMultipartUpload", "{bucket}/tables/r/orders/part-00000.parquet"),
+    (AGGREGATOR, "s3:GetObject s3:PutObject s3:AbortMultipartUpload", COPY),
     (AGGREGATOR, "s3:ListBucketVersions", "{bucket}"),
     (AGGREGATOR, "s3:GetObject s3:PutObject s3:AbortMultipartUpload", "{bucket}/merges/r/pieces/0.csv"),
     (AGGREGATOR, "s3:DeleteObject s3:DeleteObjectVersion", "{bucket}/merges/r/pieces/0.csv"),
@@ -97,6 +108,20 @@ REFUSED = [
     (RUN, "s3:PutObject", "{bucket}/tables/r/orders.csv"),
     (RUN, "ssm:GetParametersByPath", "{ssm}:parameter/recruit/{name}-other/standing"),
     (RUN, "ssm:PutParameter", "{ssm}:parameter/recruit/{name}/standing/input"),
+    (RUN, "s3:DeleteObject s3:DeleteObjectVersion", "{bucket}/dates/2026-04-01.json"),
+    (RUN, "s3:DeleteObjectVersion", PUBLISHED),
+    (RUN, "s3:GetObject s3:PutObject s3:DeleteObject", COPY),
+    (RUN, "lambda:InvokeFunction", "{lambda}:function:worker"),
+    (JOB, "lambda:InvokeFunction", "{aggregator}"),
+    (JOB, "ssm:GetParametersByPath", "{ssm}:parameter/recruit/{name}-other/standing"),
+    (JOB, "ssm:PutParameter ssm:DeleteParameter", "{ssm}:parameter/recruit/{name}/standing/paused/a"),
+    (AGGREGATOR, "s3:DeleteObject s3:DeleteObjectVersion", COPY),
+    *((who, "s3:GetObject s3:PutObject", COPY) for who in (ENTRY, MACHINE, JOB, AGENT, RESULTS)),
+    *(
+        (who, "s3:PutObject s3:DeleteObject", resource)
+        for who in (ENTRY, MACHINE, JOB, AGGREGATOR, AGENT, RESULTS)
+        for resource in ("{bucket}/dates/2026-04-01.json", PUBLISHED)
+    ),
     (JOB, "s3:PutObject", "{bucket}/tables/latest.json"),
     (JOB, "s3:PutObject", "{bucket}/runs/r/report.json"),
     (JOB, "s3:PutObject", "{bucket}/runs/r/verdict.json"),
@@ -111,18 +136,44 @@ REFUSED = [
     (RESULTS, "s3:GetObject", "{bucket}/runs/r/run.json"),
     (RESULTS, "s3:PutObject", "{bucket}/results/r/a/0.json"),
 ]
+PARTITIONS = "glue:GetPartition glue:GetPartitions glue:CreatePartition glue:UpdatePartition glue:DeletePartition"
+CATALOG_ALLOWED = [
+    (CATALOG, "s3:GetObject", "{bucket}/dates/2026-04-01.json"),
+    (CATALOG, "s3:GetObject", "{bucket}/tables/r/orders/part-00000.parquet"),
+    (CATALOG, "s3:GetObject", PUBLISHED),
+    (CATALOG, "s3:PutObject s3:DeleteObject", VERSION),
+    (CATALOG, "s3:PutObject s3:DeleteObject", "{bucket}/published/-replaced/orders/2026-04-01/0a1b"),
+    (CATALOG, PARTITIONS, "{glue}:catalog"),
+    (CATALOG, PARTITIONS, "{glue}:database/never_made"),
+    (CATALOG, PARTITIONS, "{glue}:table/never_made/orders"),
+]
+CATALOG_REFUSED = [
+    (CATALOG, "s3:PutObject s3:DeleteObject", PUBLISHED),
+    (CATALOG, "s3:PutObject s3:DeleteObject", "{bucket}/dates/2026-04-01.json"),
+    (CATALOG, "s3:GetObject", "{bucket}/results/r/a/0.json"),
+    (CATALOG, "s3:GetObject", COPY),
+    (CATALOG, PARTITIONS, "{glue}:table/another/orders"),
+    (CATALOG, "glue:DeleteTable", "{glue}:table/never_made/orders"),
+    (CATALOG, "glue:DeleteDatabase", "{glue}:database/never_made"),
+]
 
 
 @pytest.fixture
 def allows(rig):
+    return judge(rig, MACHINE, RUN, JOB, AGGREGATOR)
+
+
+def judge(rig, *roles):
+    """Of these roles of its Integration stack, and of its subsystems' policies."""
     account, iam = rig.account, rig.account["iam"]
     _, partition, _, region, number, *_ = rig.machine_arn.split(":")
     names = {
         service: f"arn:{partition}:{service}:{region}:{number}"
-        for service in ("lambda", "sqs", "ssm", "states", "events")
+        for service in ("lambda", "sqs", "ssm", "states", "events", "glue")
     }
     names |= {"name": rig.name, "topic": rig.topic_arn, "queue": rig.outputs["Queue"]}
     names |= {"table": f"arn:{partition}:dynamodb:{region}:{number}:table/{account.physical(rig.name, 'BoardTable')}"}
+    names |= {"aggregator": f"{names['lambda']}:function:{account.physical(rig.name, 'AggregatorFunction')}"}
     names |= {"bucket": f"arn:{partition}:s3:::{rig.bucket}"}
 
     def managed(arn):
@@ -135,7 +186,7 @@ def allows(rig):
         documents = [iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"] for name in inline]
         return documents + [managed(policy["PolicyArn"]) for policy in attached]
 
-    policies = {role: of_role(account.physical(rig.name, role)) for role in (MACHINE, RUN, JOB, AGGREGATOR)}
+    policies = {role: of_role(account.physical(rig.name, role)) for role in roles}
     policies[ENTRY] = of_role(account.physical(account.physical(rig.stack, "First"), ENTRY))
     policies[AGENT] = [managed(rig.outputs["AgentPolicy"])]
     results_policy = account["ssm"].get_parameter(Name=f"/recruit/{rig.name}/results-policy-arn")
@@ -164,6 +215,12 @@ def test_every_call_that_is_made_is_allowed(allows):
 @pytest.mark.quick
 def test_what_is_somebody_elses_is_refused(allows):
     assert [call for call in calls(REFUSED) if allows(*call)] == []
+
+
+def test_the_catalog_may_write_only_its_own_folders_and_its_own_database(account, tmp_path):
+    allows = judge(Rig(account, tmp_path, "catalogued", CatalogDatabase="never_made"), CATALOG)
+    assert [call for call in calls(CATALOG_ALLOWED) if not allows(*call)] == []
+    assert [call for call in calls(CATALOG_REFUSED) if allows(*call)] == []
 
 
 @pytest.mark.parametrize("tag", ["{name}", "{name} other", "other {name}", "one {name} other"])
