@@ -279,21 +279,24 @@ def test_every_alarm_watches_this_stack_and_reaches_the_alert_topic(nightly):
     assert composite["AlarmActions"] == [topic]
 
 
-def test_doctor_reports_a_disabled_schedule_a_missed_slot_a_bad_input_and_a_pause(nightly):
+def test_doctor_reports_a_disabled_schedule_a_missed_slot_a_bad_input_and_a_pause(nightly, monkeypatch):
     account, where = nightly.account, {"Name": nightly.schedule, "GroupName": nightly.schedule}
     deployment = Deployment.find(account.session, nightly.name)
 
-    now = datetime.now(UTC)
+    # The cure is a real run, so its slot must be past: the doctor is told that the schedule is five days old.
+    now, read = datetime.now(UTC), StandingOrders.read
+    declared = deployment.standing_orders.schedule().changed(since=now - timedelta(days=5))
+    monkeypatch.setattr(StandingOrders, "read", lambda orders: read(orders)._replace(schedule=declared))
 
-    def findings(later):
-        then = replace(deployment, clock=Clock(now=lambda: now + later))
+    def findings(days_ago):
+        then = replace(deployment, clock=Clock(now=lambda: now - timedelta(days=days_ago)))
         return Doctor(then).examine().findings
 
-    assert findings(-timedelta(days=1)) == []
-    *_, missed = findings(timedelta(days=5))
+    assert findings(days_ago=6) == []
+    *_, missed = findings(days_ago=0)
     assert missed.problem.startswith("No run started for")
     assert account.recruit(*shlex.split(missed.cure)[1:]).returncode == 0
-    assert missed not in findings(timedelta(days=5))
+    assert missed not in findings(days_ago=0)
 
     schedule = account["scheduler"].get_schedule(**where)
     kept = {field: schedule[field] for field in ("ScheduleExpression", "ScheduleExpressionTimezone", "Target")}
