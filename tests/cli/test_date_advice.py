@@ -98,12 +98,26 @@ def test_a_key_that_is_no_longer_listed_is_dropped_or_kept(recruit, world, follo
     assert f"{['Removed', 'Kept, and not redone'][choice]}: a/globex" in recruit("status").out
 
 
+def test_a_tenant_can_be_kept_while_a_replaced_team_is_removed(recruit, world, follow):
+    recruit(GO_ON, {"a": applies(shards=["t1", "t2"]), "old": applies()})
+    done = recruit(f"{GO_ON} --rerun a", {"a": applies(shards=["t1"]), "young": applies()})
+    assert "Or keep their results, and publish any rows of old" in done.out
+    follow(done.hints[0])
+    assert follow(done.hints[-1]) == (["a/t1"], "complete")
+    assert (world.rows("shared"), len(world.rows("a"))) == (["run-1"], 2)
+
+
+def test_a_run_without_the_standing_input_says_at_once_that_it_is_a_side_run(recruit, world):
+    world.set_input(region="eu")
+    assert "This is a side run" in recruit(f"run --date {DAY}", TWO).err
+
+
 def test_keys_that_give_way_to_plain_shards_can_only_be_dropped(recruit, follow):
     recruit(GO_ON, {"a": applies(shards=["acme"])})
     assert follow(*recruit(f"{GO_ON} --redo", {"a": applies()}).hints) == (["a/0"], "complete")
 
 
-@pytest.mark.parametrize(("choice", "rows"), [(0, ["run-1"]), (1, ["run-0", "run-1"])])
+@pytest.mark.parametrize(("choice", "rows"), [(0, ["run-0", "run-1"]), (1, ["run-1"])])
 def test_a_newcomer_replaces_one_that_left_or_stands_beside_it(recruit, world, follow, choice, rows):
     recruit(GO_ON, {"old": applies()})
     done = recruit(GO_ON, {"young": applies()})

@@ -90,3 +90,30 @@ def test_a_table_waits_for_a_side_runs_results_that_an_unlisted_key_holds_back()
     answers = {"a": applies(shards=["t2"]), "b": applies(), "c": applies(needs=["a"])}
     side = world.run(answers, given={"tenant": "acme"}, date=DAY, publish=True)
     assert (list(side.report.held), world.rows("shared")) == (["shared"], ["run-0", "run-0"])
+
+
+@pytest.mark.parametrize("options", [{}, {"rerun": ["web"]}, {"redo": True}, {"unlisted": "drop"}])
+def test_a_run_once_subsystem_under_a_new_name_sends_nothing_again_unless_it_is_named(world, options):
+    world.night({"send": applies(run_once=True), "web": applies()}, {"web": ["fail"]})
+    renamed = {"mailer": applies(run_once=True), "web": applies()}
+    trace = world.night(renamed, **options)
+    assert (called(trace), world.state()) == (["web/0"], "complete")
+    assert "may be the new name of send" in trace.report.subsystems[0].reason
+    assert called(world.night(renamed, rerun=["mailer"])) == ["mailer/0"]
+
+
+def test_a_finished_date_is_not_mended_under_another_input_unasked(world):
+    answers = {"a": applies(shards=["t1", "t2"])}
+    first = world.night(answers)
+    world.set_input(site="east")
+    refused = world.night(answers, rerun=["a/t1"])
+    assert (refused.report.error.code, called(refused), world.state()) == ("InputChanged", [], "complete")
+    assert [call.job.input for call in world.run(answers, resume=first.run_id, rerun=["a/t1"]).calls] == [{}]
+
+
+@pytest.mark.parametrize(("fates", "named"), [({"b": ["fail"]}, {}), ({}, {"site": "west"})])
+def test_a_date_is_published_under_a_side_runs_input_only_if_all_its_results_are_that_runs(world, fates, named):
+    answers = {"a": applies(), "b": applies()}
+    world.night(answers)
+    world.run(answers, fates, given={"site": "west"}, date=DAY, publish=True)
+    assert world.read(f"s3://bucket/tables/dates/{DAY}.json")["input"] == named

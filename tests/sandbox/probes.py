@@ -357,6 +357,17 @@ def nested_exports(cloud):
     return value_of(cloud, copy) if cloud.delete(exporter)["StackStatus"] == "DELETE_FAILED" else "deleted in use"
 
 
+@probe(aws="true", stock="True")
+def nested_booleans(cloud):
+    """A boolean reaches a nested stack as the text `true` or `false`."""
+    name = f"/{unique()}"
+    child = {"Parameters": {"Given": {"Type": "String"}}, "Resources": {"Copy": parameter(name, {"Ref": "Given"})}}
+    parent = cloud.nesting(child)
+    parent["Resources"]["Child"]["Properties"]["Parameters"] = {"Given": True}
+    cloud.deploy(parent)
+    return value_of(cloud, name)
+
+
 @probe(aws=True, stock=False)
 def nested_parent(cloud):
     """DescribeStacks names the stack that another is nested in."""

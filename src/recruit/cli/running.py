@@ -57,7 +57,8 @@ def run(
     if given is None and means_the_date(chosen):
         chosen["standing"] = True
     run_input = _with_options(parse_input(given or "{}"), publish, chosen)
-    _start(target, run_input, name, detach=detach)
+    without_input = given is None and publish is None and not chosen.get("standing")
+    _start(target, run_input, name, detach=detach, without_input=without_input)
 
 
 def resume(
@@ -175,10 +176,13 @@ def follow(target: Target, deployment: "Deployment", run_id: str, *, just_starte
     conclude(target, observer, report)
 
 
-def _start(target: Target, run_input: Any, name: str | None, *, detach: bool) -> None:
+def _start(target: Target, run_input: Any, name: str | None, *, detach: bool, without_input: bool = False) -> None:
     from recruit.views.terminal import progress, say
+    from recruiter.api import request
 
     deployment = target.deployment()
+    if without_input and (orders := deployment.orders()) and not request.is_standing({}, orders.schedule_input):
+        say("This is a side run, since its input is not ScheduleInput. --standing works on the date.", console=progress)
     run_id = deployment.start(run_input, name)
     if not detach:
         if not progress.is_terminal:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from recruit.operate import dates, history
 from recruit.operate.dates import Night
 from recruit.operate.observer import Observer
-from recruiter.api import Ledger, Run
+from recruiter.api import Ledger, Run, request
 from recruiter.contract import Report
 
 
@@ -48,6 +48,11 @@ def situation_of(observer: Observer, report: Report) -> Situation:
         other = Ledger(deployment.store, later).run()
         later = later if other and other.started_at > run.started_at else None
     old = None
-    if night.input_changed and night.run_id:
+    if (
+        night.run_id
+        and night.input is not None
+        and orders
+        and not request.is_standing(night.input, orders.schedule_input)
+    ):
         old = Ledger(deployment.store, deployment.dates.last_own_run(night.run_id)).run()
     return Situation(report, run, planned, night, later, with_old_input=old, paused=paused)

@@ -99,7 +99,7 @@ class _Advice:
                 asked = {name: value for name, value in repeat.chosen.items() if name not in ("standing", "date")}
                 dry = {"dry_run": options.dry_run}
                 yield "Redo the whole date with the new input", repeat.on_its_date(redo=True, **dry)
-                yield "Or finish it with the old one", repeat.with_old_input(**asked)
+                yield "Or go on with the old one", repeat.with_old_input(**asked)
             case Reason.TAKEN_OVER | Reason.INPUT_CHANGED:
                 yield "Try again", repeat.again()
             case Reason.EXPIRED:
@@ -165,20 +165,25 @@ class _Advice:
         if report.aggregate and report.aggregate.error:
             held.append(report.aggregate.error)
         gone = [job for job in report.jobs if _code(job) == JobError.NO_LONGER_APPLIES and _has_withdrawn(report, job)]
+        rivals = _blamed(held, Reason.MAY_REPLACE)
+        old = [name for name in rivals if not _is_subscribed(report, name)] or rivals
         if report.error and report.error.code == JobError.KEYS_UNLISTED:
-            names = report.error.subsystems
-            yield f"Remove the jobs that {_listed(names)} no longer lists", going_on(unlisted="drop")
+            names, drop_too, keep_too = report.error.subsystems, "", ""
+            if rivals:  # `unlisted` answers that question too.
+                yield f"If {_listed(old)} has been replaced, first remove its rows", going_on(only=old, unlisted="drop")
+                drop_too, keep_too = (f", and {verb} any rows of {_listed(old)}" for verb in ("remove", "publish"))
+            yield f"Remove the jobs that {_listed(names)} no longer lists{drop_too}", going_on(unlisted="drop")
             if not self._lost_all_keys(names):
-                yield "Or keep their results", going_on(unlisted="keep")
-        elif rivals := _blamed(held, Reason.MAY_REPLACE):
-            old = _listed([name for name in rivals if not _is_subscribed(report, name)] or rivals)
-            yield f"If {old} has been replaced, remove its rows", going_on(unlisted="drop")
-            yield "Or publish the rows of both", going_on(unlisted="keep")
+                yield f"Or keep their results{keep_too}", going_on(unlisted="keep")
+        elif rivals:
+            yield f"If {_listed(old)} did other work, publish the rows of both", going_on(unlisted="keep")
+            yield f"If {_listed(old)} has been replaced, remove its rows", going_on(unlisted="drop")
         elif gone:
             names = sorted({job.subsystem for job in gone})
             yield f"To go on without {_listed(names)} for now", going_on(skip=self._skipping(names))
             yield f"Once {_applying(names)}, run what is missing", going_on()
-            yield f"Or remove the unfinished jobs of {_listed(names)}", going_on(unlisted="drop")
+            rows = ", with the rows that they had published" if any(job.generation > 1 for job in gone) else ""
+            yield f"Or remove the unfinished jobs of {_listed(names)}{rows}", going_on(unlisted="drop")
             if all(job.generation > 1 for job in gone):
                 yield "Or give up their redo, and keep their earlier results", going_on(unlisted="keep")
         elif names := _blamed(held, Reason.BAD_ENTRY) or _blamed(held, Reason.BAD_FILE):
@@ -187,7 +192,8 @@ class _Advice:
             asked = {"only": _with(self.run.options.only, names)} if self.run.options.only else {}
             yield purpose, going_on(rerun=names, **asked)
             if not _blamed(held, Reason.BAD_ENTRY):
-                yield "Or mend the files in place, and only merge again", going_on()
+                rest = "run what is missing" if report.left_out else "only merge again"
+                yield f"Or mend the files in place, and {rest}", going_on()
 
     def _lost_all_keys(self, names: list[str]) -> bool:
         """Shards without keys cannot stand beside those with keys, so the error then names one choice."""

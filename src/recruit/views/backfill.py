@@ -10,9 +10,10 @@ from recruit.views.hints import Hint, Hints
 from recruit.views.nights import filling, preparing, show_completeness, show_gaps, spans
 from recruit.views.terminal import progress, say, show_hints, status, text
 from recruiter.contract import Report
-from recruiter.contract.errors import Reason, some
+from recruiter.contract.errors import JobError, Reason, some
 
 _EXPIRED = "has expired, and only --redo runs it"
+_STUCK = (JobError.KEYS_UNLISTED, Reason.MAY_REPLACE, Reason.BAD_ENTRY, Reason.BAD_FILE)
 _NEEDS = {
     "nothing": "needs nothing after",
     "start": "would start a run",
@@ -71,7 +72,8 @@ def what_next(work: Backfill, nights: Sequence[Night], rest: str | None, hints: 
     found = preparing(nights, hints, paused)
     mended_above = (Reason.INPUT_CHANGED, Reason.EXPIRED)
     failed = [report for report in reports if report.error and report.error.code not in mended_above]
-    found += [("Try the rest again", rest)] if failed and rest and work.asked else filling(nights, hints)
+    if not (failed and all(map(_needs_a_choice, failed))):
+        found += [("Try the rest again", rest)] if failed and rest and work.asked else filling(nights, hints)
     partial = [report for report in reports if report.date_state == "partial" == report.status and not report.paused]
     if troubled := failed or partial:
         found.append(("See why", hints.on(troubled[0].run_id, "status")))
@@ -79,6 +81,12 @@ def what_next(work: Backfill, nights: Sequence[Night], rest: str | None, hints: 
         if report.error and report.error.code == Reason.EXPIRED and report.run_date:
             found.append((f"Redo {report.run_date}, which has expired", hints.resume(report.run_date, redo=True)))
     return found
+
+
+def _needs_a_choice(report: Report) -> bool:
+    """So that the same command would only fail in the same way."""
+    errors = (report.error, *report.held.values())
+    return any(error and error.code in _STUCK for error in errors)
 
 
 def show_ending(work: Backfill, nights: Sequence[Night], undone: Sequence[date], hints: Sequence[Hint]) -> None:

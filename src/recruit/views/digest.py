@@ -207,6 +207,10 @@ def publication(report: Report) -> list[str]:
     sentences = []
     if report.date_state:
         sentences.append(f"It left {report.run_date} {report.date_state}")
+        if report.side_run and report.left_out:
+            sentences.append(
+                f"The date keeps what it had of {some(report.left_out, 30, ', ')}, beside this run's results"
+            )
     elif report.published:
         sentences.append(f"Published for {report.run_date}")
     elif report.side_run and report.status != "running" and not report.dry_run:

@@ -11,6 +11,8 @@ from tests.histories.model.request import Refused, understand
 from tests.histories.model.roll import call_roll
 from tests.histories.model.working import Working
 
+FINISHED = ("complete", "stale")
+
 
 @dataclass
 class Recruiter:
@@ -82,7 +84,8 @@ class Recruiter:
     def _work(self, request, run, doubt):
         found = copy.deepcopy(self.dates.get(request.side or request.day)) or Date(request.input)
         anew = request.redo and not request.only
-        if found.input not in (None, request.input) and not anew and found.state not in ("complete", "stale"):
+        mends = not request.redo and (request.rerun or request.stale)
+        if found.input not in (None, request.input) and not anew and (mends or found.state not in FINISHED):
             raise Refused
         roll = call_roll(found, request, run)
         for name in [*request.only, *request.skip, *request.tolerate]:
@@ -107,13 +110,8 @@ class Recruiter:
         redoing.forget_those_that_never_apply(found, roll, doubt)
         had_parts = bool(found.parts.keys() - newcomers)
         redoing.mark(found, request, roll, doubt)
-<<<<<<< HEAD
-        self._settle_departures(found, request, roll, run)
-        stuck = redoing.reshape(found, request, roll, doubt)
-=======
         redoing.settle_departures(found, request, roll, run)
-        stuck = redoing.reshape(found, request, roll, newcomers, doubt)
->>>>>>> model
+        stuck = redoing.reshape(found, request, roll, doubt)
         if not (had_parts or found.parts):  # Too few applicants.
             raise Refused
         for part in found.parts.values():

@@ -64,9 +64,6 @@ def _mark_one(part, key, offer, doubt):
         raise Refused
 
 
-<<<<<<< HEAD
-def reshape(found, request, roll, doubt):
-=======
 def settle_departures(found, request, roll, run):
     found.gone = found.parts.keys() - run.answers.keys()
     if request.unlisted == "keep":
@@ -78,8 +75,7 @@ def settle_departures(found, request, roll, run):
                 job.ask_again()
 
 
-def reshape(found, request, roll, newcomers, doubt):
->>>>>>> model
+def reshape(found, request, roll, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
     choice = request.unlisted or ("keep" if request.keeps else None)
     stuck, shrunk = set(), {}

@@ -24,8 +24,10 @@ def call_roll(found, request, run):
     says = dict.fromkeys(found.parts, LEFT) | {name: answer.says for name, answer in run.answers.items()}
     heard = {name: answer.offer for name, answer in run.answers.items() if answer.says != SILENT}
     offers = dict.fromkeys(says, Offer()) | found.offers() | heard
+    sent = any(says[name] == LEFT and part.offer.run_once and part.successes for name, part in found.parts.items())
+    rerun = {target.partition("/")[0] for target in request.rerun}
     for name in heard.keys() - found.parts.keys():
-        if request.side and offers[name].run_once and name not in request.only:
+        if offers[name].run_once and name not in request.only and (request.side or (sent and name not in rerun)):
             says[name] = DECLINES
     with_work = {name for name in says if name in found.parts or says[name] == APPLIES}
     chosen = _with_inputs(request.only, offers, with_work) if request.only else set(says)

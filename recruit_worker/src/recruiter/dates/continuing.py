@@ -86,9 +86,11 @@ class Continuing:
         turn = turn.changed(follows=record.run_id, first_started_at=run.started_at if anew else record.first_started_at)
         if run.options.resume:
             return turn.changed(input=record.input)
-        if not (anew or record.state in FINISHED or record.input is None or same_input(record.input, run.input)):
+        mends = not redoes and (run.options.rerun or run.options.stale)
+        mixes_inputs = not anew and (mends or record.state not in FINISHED)
+        if mixes_inputs and record.input is not None and not same_input(record.input, run.input):
             message = (
-                f"{run.run_date} is unfinished, and began under another ScheduleInput. Redo it to take the new input, "
+                f"{run.run_date} began under another ScheduleInput. Redo it to take the new input, "
                 f"or resume {self._dates.last_own_run(record.run_id)} to keep the old one"
             )
             raise refused(run, Reason.INPUT_CHANGED, message)

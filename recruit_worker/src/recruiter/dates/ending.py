@@ -145,8 +145,10 @@ class Ending:
             ended_at=self.continuing.aws.clock.now(),
         )
         if ended.state in PUBLISHED_STATES:
-            did_work = bool(self.plan.removed) or any(not job.reused for job in successes)
-            publishing.move_pointers(ended, self.run, did_work=did_work)
+            fresh = [job for job in successes if not job.reused]
+            all_adopted = ended.adopted and len(fresh) == len(successes)
+            named = ended.changed(input=self.run.input) if all_adopted else ended
+            publishing.move_pointers(named, self.run, did_work=bool(self.plan.removed or fresh))
         if self.merges and successes:
             Nights(self.store).note_feeds(lambda known: tables.with_feeds_of(day, self.holdings, known))
         return ended if self._store(ended) else None

@@ -60,7 +60,7 @@ def _publication(record: DateRecord, run: Run) -> Publication:
     return Publication(
         run_id=run.run_id,
         run_date=record.run_date,
-        input=run.input if record.adopted or record.input is None else record.input,
+        input=run.input if record.input is None else record.input,
         status="succeeded" if record.state == "complete" else "partial",
         left_out=record.left_out,
         forced=bool(run.options.publish),

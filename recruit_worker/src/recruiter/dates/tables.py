@@ -60,7 +60,11 @@ def review(
     for name in changed:
         fed_it = published[name].subsystems if name in published else ()
         if feeders := [each for each in obstacles if each in fed_it or _may_feed(holdings, each, name, elsewhere)]:
-            message = some([obstacles[feeder] for feeder in feeders])
+            unknown = [
+                each for each in feeders if each not in {*elsewhere, *fed_it} and not _has_succeeded(holdings, each)
+            ]
+            guess = f". Until {some(unknown, separator=', ')} has succeeded once, it might feed any table"
+            message = some([obstacles[feeder] for feeder in feeders]) + (guess if unknown else "")
             found.held[name] = failure(RunError.TABLES_HELD, message, reason=Reason.UNFINISHED, subsystems=feeders)
         elif rivalry := rivalries.get(name.lower()):
             found.held[name] = rivalry
@@ -128,7 +132,11 @@ def _may_feed(holdings: Holdings, name: str, table: str, elsewhere: Mapping[str,
         return False
     if name in elsewhere:
         return table.lower() in elsewhere[name].tables
-    return not (own and own.successes)  # One that has never succeeded might feed any.
+    return not _has_succeeded(holdings, name)  # It might feed any.
+
+
+def _has_succeeded(holdings: Holdings, name: str) -> bool:
+    return name in holdings.subsystems and bool(holdings.subsystems[name].successes)
 
 
 def _rivalries(holdings: Holdings) -> Iterator[tuple[str, Failure]]:

@@ -36,17 +36,25 @@ def with_run_once(run: Run, roster: Roster, holdings: Holdings) -> Lines:
     """A subsystem with `RunOnce` declines wherever its work may have been done already, unless it is asked by name."""
     lines, options = {line.name: line for line in roster.subsystems}, run.options
     rerun = {target.partition("/")[0] for target in options.rerun}
-    for line in roster.subsystems:
-        if (
-            line.status != "applied"
-            or line.name in holdings.subsystems
-            or not (line.settings and line.settings.run_once)
-        ):
-            continue
+    departed = [
+        name
+        for name, own in holdings.subsystems.items()
+        if own.planned.settings.run_once and own.successes and has_left(lines.get(name))
+    ]
+    newcomers = (
+        line for line in roster.subsystems if line.status == "applied" and line.name not in holdings.subsystems
+    )
+    for line in (line for line in newcomers if line.settings and line.settings.run_once):
         if not run.works_on_date and line.name not in options.only:
             overrule(lines, line.name, "declined", "It has RunOnce, so it joins a side run only if `only` names it")
         elif holdings.after_expiry and line.name not in rerun:
             reason = "It has RunOnce, and this date's records had expired, so it runs only if `rerun` names it"
+            overrule(lines, line.name, "declined", reason)
+        elif departed and line.name not in {*rerun, *options.only}:
+            reason = (
+                f"It has RunOnce, and may be the new name of {departed[0]}, which has run on this date and left. "
+                "So it runs only if `rerun` or `only` names it"
+            )
             overrule(lines, line.name, "declined", reason)
     return lines
 

@@ -143,6 +143,13 @@ def _emptied(stack: Json, retained: Any = ()) -> bool:
     return not failed
 
 
+@corrects("nested_booleans", provisioners, "_cfn_nested_stack_deploy")
+def spell_booleans(stock: Stock, logical: str, properties: Json, *rest: Any, **options: Any) -> Any:
+    given = properties.get("Parameters") or {}
+    spelt = {name: str(value).lower() for name, value in given.items() if isinstance(value, bool)}
+    return stock(logical, properties | {"Parameters": given | spelt}, *rest, **options)
+
+
 @corrects("nested_exports", provisioners, "_cfn_nested_stack_deploy")
 def register_exports(stock: Stock, *arguments: Any, **options: Any) -> Any:
     stack_id, attributes = stock(*arguments, **options)
