@@ -3,6 +3,7 @@
 from tests.histories.model.date import Job, Part, downstream, in_order
 from tests.histories.model.facts import APPLIES, DECLINES, SILENT
 from tests.histories.model.request import Refused
+from tests.histories.model.tables import may_replace
 
 
 def take_in_newcomers(found, request, roll):
@@ -38,6 +39,8 @@ def mark(found, request, roll, doubt):
         _mark_one(found.parts.get(name), key, roll.offer(name), doubt)
 
     waiting = downstream(named & found.parts.keys(), found.offers())
+    would_wait = downstream(named, roll.offers) & found.parts.keys()  # Had everyone had jobs on the date.
+    waiting |= {name for name in sorted(would_wait - waiting) if doubt.either()}
     for name, part in found.parts.items():
         part.anew |= _redoes_all_of(name, request)
         spared = part.offer.run_once and name not in request.rerun
@@ -61,10 +64,21 @@ def _mark_one(part, key, offer, doubt):
         raise Refused
 
 
+def settle_departures(found, request, roll, run):
+    found.gone = found.parts.keys() - run.answers.keys()
+    if request.unlisted == "keep":
+        for part in found.parts.values():
+            part.known |= found.gone
+    if request.unlisted == "drop":
+        for old in {old for old, _ in may_replace(found)} & roll.chosen:
+            for job in found.parts[old].jobs.values():
+                job.ask_again()
+
+
 def reshape(found, request, roll, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
     choice = request.unlisted or ("keep" if request.keeps else None)
-    stuck = set()
+    stuck, shrunk = set(), {}
     for name in in_order(found.offers()):
         part = found.parts[name]
         if _declines_by_needs(name, found, roll):
@@ -74,14 +88,16 @@ def reshape(found, request, roll, doubt):
         offer, jobs, results = roll.offer(name), len(part.jobs), len(part.successes)
         if offer and (offer.keys or not results):
             settled = _take_shards(part, offer, choice)
+            part.replacing &= choice != "drop"
         else:
             settled = _withdraw(part, choice, doubt) or offer
         if not settled:
             stuck.add(name)
         if len(part.successes) < results:
-            found.outdate_users_of({name: part.offer})
+            shrunk[name] = part.offer
         if jobs and not (part.jobs or offer):
             del found.parts[name]
+    found.outdate_users_of(shrunk)
     return stuck
 
 
@@ -101,37 +117,43 @@ def _withdraw(part, choice, doubt):
             del part.jobs[key]
         elif job.success and (choice == "keep" or not (doubt.either() if job.tried is None else job.tried)):
             job.keep()
-    part.anew &= bool(part.due)
+    part.anew = False
     return not part.due
 
 
 def _take_shards(part, offer, choice):
+    """False if the redo must wait for a choice."""
     for key, job in part.jobs.items():
-        job.kept &= offer.keyed != part.offer.keyed or (offer.keyed and key not in offer.keys)
+        if offer.keyed == part.offer.keyed and (key in offer.keys or not offer.keyed):
+            job.kept = False  # It is offered again.
     unlisted = [key for key in part.due if key not in offer.keys or not offer.keyed]
     if not part.anew:
         if part.offer.keyed and choice == "drop":
             part.jobs = {key: job for key, job in part.jobs.items() if key not in unlisted}
         if part.open and part.offer.keyed and offer.keyed:
-            part.jobs |= {key: Job() for key in offer.keys if key not in part.jobs}
+            part.add_jobs(offer)
         return True
 
-    if not part.offer.keyed:
-        if len(part.due) == len(part.jobs):
-            _replace(part, offer)
-    else:
-        finished = [key for key in unlisted if part.jobs[key].success]
-        if finished and (not choice or (choice == "keep" and not offer.keyed)):
-            return False
-        for key in unlisted:
-            if choice == "drop" or not offer.keyed:
-                del part.jobs[key]
-            elif key in finished:
-                part.jobs[key].keep()
-        if offer.keyed or not part.jobs:
-            part.jobs |= {key: Job() for key in offer.keys if key not in part.jobs}
-            part.offer = offer
+    if part.offer.keyed and not _take_keys(part, offer, unlisted, choice):
+        return False
+    if not part.offer.keyed and len(part.due) == len(part.jobs):
+        _replace(part, offer)
     part.anew, part.open = False, True
+    return True
+
+
+def _take_keys(part, offer, unlisted, choice):
+    finished = [key for key in unlisted if part.jobs[key].success]
+    if finished and (not choice or (choice == "keep" and not offer.keyed)):
+        return False
+    for key in unlisted:
+        if choice == "drop" or not offer.keyed:
+            del part.jobs[key]
+        elif key in finished:
+            part.jobs[key].keep()
+    if offer.keyed or not part.jobs:
+        part.add_jobs(offer)
+        part.offer = offer
     return True
 
 

@@ -1,6 +1,6 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
-from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs, upstream
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs
 from tests.histories.model.facts import APPLIES, SILENT, Violation
 
 
@@ -58,10 +58,11 @@ class Working:
         offer = self.roll.offers[name]
         if offer.needs:
             for need in offer.needs:
-                if not need.endswith("?") and self._is_missing(need):
+                if not need.endswith("?") and self._is_missing(need) and name not in self.roll.left_out:
                     self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
                     self.undelivered.add(need)
-            causes = [need for need in offer.needed if need in self.undelivered]
+            awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
+            causes = [need for need in awaited if need in self.undelivered]
             if self.left_out.intersection(causes):
                 self.left_out.add(name)
             return causes and _behind(self.standing[self.doubt.any_of(causes)])
@@ -79,7 +80,7 @@ class Working:
         return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
 
     def _stage(self, name):
-        """One who is absent does not hold back a stage that has begun."""
+        """One who is absent counts in the last stage that has begun, since it cannot hold that back."""
         if self._is_missing(name):
             return max(self.begun, min(offer.stage for offer in self.found.offers().values() if name in offer.needs))
         if self.standing.get(name) == FAILED and name not in self.found.parts:
@@ -151,26 +152,6 @@ class Working:
             else:
                 found.standing.pop(name, None)
         found.spread_staleness()
-
-
-class Adopting(Working):
-    """The results come from a side run, and nobody is called."""
-
-    side = None
-
-    def _obstacle(self, name):
-        return BEHIND_FAILURE if upstream({name}, self.found.offers()) & self.stuck else None
-
-    def _call(self, name, part):
-        for key in part.due:
-            own, theirs = part.jobs[key], self.side.parts[name].jobs.get(key)
-            if not theirs or theirs.due:
-                continue
-            if own.success == theirs.success:  # It has been adopted before.
-                own.generation, own.due = own.generation - 1, False
-            else:
-                self._succeed(part, own, theirs.success)
-        return EXCUSED if part.due else None
 
 
 def _behind(standing):

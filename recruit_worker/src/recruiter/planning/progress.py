@@ -9,6 +9,7 @@ from recruiter.planning import chains
 from recruiter.planning.readiness import culprits, is_held_back, readiness, tallies
 from recruiter.store.records import Plan, Progress
 
+SUCCEEDED = Progress(state="finished", word="succeeded")
 DECLINED = Progress(state="finished", word="declined")
 UNASKED = Progress(state="unasked", word="skipped")
 BLOCKED = Progress(state="blocked", word="skipped")
