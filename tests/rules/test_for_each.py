@@ -251,7 +251,7 @@ class TestAList:
     def test_a_failed_lister_leaves_the_date_failed_until_it_is_mended(self):
         world = self.listing(["a"])
         trace = world.night(self.ANSWERS, ["fail"])
-        assert (statuses(trace)[f"check/{NOT_LISTED}"], world.state()) == ("skipped", "failed")
+        assert (statuses(trace)["check (not listed yet)"], world.state()) == ("skipped", "failed")
         trace = world.night(self.ANSWERS)
         assert list(statuses(trace)) == ["lister[0]", "load/a", "check/a", "total[0]"]
 

@@ -5,6 +5,7 @@ from datetime import date
 from pydantic import AwareDatetime, ConfigDict, JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from recruiter.contract.base import JsonObject, Model, omitted
+from recruiter.contract.recruiting import NOT_LISTED
 
 
 class Shard(Model):
@@ -55,4 +56,6 @@ class Job(Model):
 
 def job_name(subsystem: str, index: int, key: str | None) -> str:
     """As people are shown it: `billing/acme`, or `billing[2]` if it has no key."""
+    if key == NOT_LISTED:  # It must not pass for a key.
+        return f"{subsystem} {NOT_LISTED}"
     return f"{subsystem}[{index}]" if key is None else f"{subsystem}/{key}"
