@@ -47,6 +47,14 @@ class Session:
     def client(self, service, config):
         return self if service == "stepfunctions" else self.world.memory
 
+    def get_execution_history(self, **_):
+        """The world keeps none."""
+        return {"events": []}
+
+    def get_paginator(self, operation):
+        assert operation == "list_map_runs"
+        return SimpleNamespace(paginate=lambda **_: [])
+
     def start_execution(self, name, input, **_):
         if execution_arn(name) in self.world.states.executions:
             raise FileExistsError
