@@ -4,14 +4,14 @@ Each must mend what it says it does, as things stand now, and repeat or remove n
 `code` and `subsystems`. Its type and its message may be a worker's own words.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from recruit.operate.situation import Situation
 from recruit.views import digest
 from recruit.views.hints import Hint, Hints
 from recruit.views.repeating import Repeating
 from recruiter.api import Run
-from recruiter.contract import ABSENT, Failure, JobReport, Report
+from recruiter.contract import ABSENT, Failure, JobReport, Node, Report
 from recruiter.contract.errors import REFUSALS, JobError, Reason, RunError, some
 
 NAMED = 10  # subsystems or jobs, in one hint
@@ -186,6 +186,41 @@ class _Advice:
             yield purpose, going_on(rerun=names, **asked)
             if not _blamed(held, Reason.BAD_ENTRY):
                 yield "Or mend the files in place, and only merge again", going_on()
+        elif listers := _blamed((job.error for job in report.jobs if job.error), JobError.BAD_LIST):
+            yield from self._going_without()
+            yield f"Once the list is mended, redo {_listed(listers)} and whatever waits for it", going_on(rerun=listers)
+        elif lacking := [job for job in report.jobs if _code(job) == JobError.KEY_MISSING]:
+            yield from self._doing_without_keys(lacking)
+            yield self._supplying_keys(lacking)
+
+    def _doing_without_keys(self, lacking: list[JobReport]) -> Iterator[Hint]:
+        """Once a subsystem has begun a date, another `ForEach` takes effect there only in a redo of all of it."""
+        names = sorted({job.subsystem for job in lacking})
+        causes = _blamed((job.error for job in lacking if job.error), JobError.KEY_MISSING)
+        optional = _listed([f"{name}?" for name in causes])
+        change = f"If {_listed(names)} can do without {_listed(causes)}, write {optional} in its ForEach and deploy"
+        begun = [job for job in self.report.jobs if job.subsystem in names and (job.history or job.first_started_at)]
+        if redone := sorted({job.subsystem for job in begun}):
+            repeated = digest.count(len(begun), "job")
+            purpose = f"{change}. This work then needs a redo of {_listed(redone)}, which repeats {repeated}"
+            yield purpose, self.repeat.going_on(rerun=redone)
+        else:
+            yield f"{change}. Then run what is missing", self.repeat.going_on()
+
+    def _supplying_keys(self, lacking: list[JobReport]) -> Hint:
+        """A finished subsystem takes in a new key only if `rerun` names it."""
+        nodes = {node.subsystem: node for node in self.report.graph}
+        wanted = {(name, job.shard_key) for job in lacking if job.error for name in job.error.subsystems}
+        origins = {name: _origin_of_keys(nodes, name) for name in {name for name, _ in wanted}}
+        targets = set()
+        for name, key in wanted:
+            origin, by_list = origins[name]
+            targets.add(origin if by_list or key is None or len(wanted) > NAMED else f"{origin}/{key}")
+        keys = _listed(list(dict.fromkeys(job.shard_key or f"shard {job.shard}" for job in lacking)))
+        whole = sorted(target for target in targets if "/" not in target)
+        then = f"redo {_listed(whole)} in full and whatever waits for it" if whole else "take that in"
+        sources = _listed(sorted({origin for origin, _ in origins.values()}))
+        return f"Or have {sources} list {keys}, and then {then}", self.repeat.going_on(rerun=sorted(targets))
 
     def _lost_all_keys(self, names: list[str]) -> bool:
         """Shards without keys cannot stand beside those with keys, so the error then names one choice."""
@@ -243,6 +278,15 @@ def _subsystem_of(job: str) -> str:
     return job.partition("/")[0].partition("[")[0]
 
 
+def _origin_of_keys(nodes: Mapping[str, Node], name: str) -> tuple[str, bool]:
+    """The subsystem that decides which keys this one has, and whether it does so by a list in its results."""
+    while name in nodes and (settings := digest.settings_of(nodes[name])).source:
+        name = settings.source
+        if settings.listed_in:
+            return name, True
+    return name, False
+
+
 def _is_subscribed(report: Report, name: str) -> bool:
     return any(line.name == name and line.status != "missing" for line in report.subsystems)
 
@@ -252,7 +296,7 @@ def _has_withdrawn(report: Report, job: JobReport) -> bool:
     return all(line.status not in ("silent", "error") for line in report.subsystems if line.name == job.subsystem)
 
 
-def _blamed(failures: Iterable[Failure], code: Reason) -> list[str]:
+def _blamed(failures: Iterable[Failure], code: Reason | JobError) -> list[str]:
     return sorted({name for each in failures if each.code == code for name in each.subsystems})
 
 
