@@ -3,6 +3,7 @@
 from recruiter.arns import Arn
 from recruiter.aws import LAG, Aws, Clock
 from recruiter.dates import request, slots
+from recruiter.dates.by_key import key_status
 from recruiter.dates.calendar import Calendar
 from recruiter.dates.dates import Dates
 from recruiter.dates.due import DueDates
@@ -87,6 +88,7 @@ __all__ = [
     "function_of",
     "graph",
     "in_parallel",
+    "key_status",
     "keys",
     "log_group",
     "marks",

@@ -64,6 +64,9 @@ def runs(
     by_date: Annotated[bool, Option("--dates", help="Show how each due date stands instead, and the gaps.")] = False,
     first: Annotated[date | None, date_option("--from", "The first date. It implies --dates.")] = None,
     last: Annotated[date | None, date_option("--to", "The last date. It implies --dates.")] = None,
+    key: Annotated[
+        str | None, Option("--key", metavar="KEY", help="Show this key's jobs, such as a tenant's. It implies --dates.")
+    ] = None,
     bucket: Bucket = None,
 ) -> None:
     """Show recent runs, and each subsystem's part in them."""
@@ -71,8 +74,8 @@ def runs(
     from recruit.views.grid import show_runs
     from recruit.views.terminal import say
 
-    if by_date or first or last:
-        _dates(target, first, last, limit, bucket)
+    if by_date or first or last or key:
+        _dates(target, first, last, limit, key, bucket)
         return
     recent = history.recent(target.deployment(bucket), limit)
     gone = history.gone(recent)
@@ -84,16 +87,22 @@ def runs(
         say(f"There are no runs yet. Start one: {target.hints.command('run')}")
 
 
-def _dates(target: Target, first: date | None, last: date | None, limit: int, bucket: str | None) -> None:
+def _dates(
+    target: Target, first: date | None, last: date | None, limit: int, key: str | None, bucket: str | None
+) -> None:
     from recruit.operate import dates
-    from recruit.views.nights import advice, show_nights
+    from recruit.views.nights import advice, show_key, show_nights
     from recruit.views.terminal import say
 
     check_range(first, last, dates.MOST)
     deployment = target.deployment(bucket)
     found = dates.nights(deployment, first, last, limit)
+    of_key = dates.for_key(deployment, found, key) if key and found else []
     if target.json:
-        print(json.dumps({"dates": [night.model_dump(mode="json") for night in found]}, indent=2))
+        told = {"dates": [night.model_dump(mode="json") for night in of_key or found]}
+        print(json.dumps({"key": key, **told} if key else told, indent=2))
+    elif key and of_key:
+        show_key(key, of_key, target.hints)
     elif found:
         show_nights(found, advice(found, target.hints, deployment.paused()))
     elif first:

@@ -1,11 +1,15 @@
 """How each due date stands, as the command and the pages show it."""
 
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date
 
 from pydantic import computed_field
 
+from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
-from recruiter.api import DateStatus, request
+from recruiter.api import THREADS, DateStatus, in_parallel, key_status, request
 
 MOST = 3660  # dates that one command takes
 _AS_A_RUN = {"complete": "succeeded", "missing": "no run"}
@@ -31,6 +35,11 @@ class Night(DateStatus):
         return self.state == "complete"
 
 
+class KeyNight(Night):
+    jobs: dict[str, str]
+    """How one key's job stands in each subsystem that has the key on any of the dates."""
+
+
 def night(status: DateStatus, schedule_input: str | None) -> Night:
     changed = False
     if status.state in ("failed", "stopped", "partial") and status.input is not None and schedule_input is not None:
@@ -49,3 +58,26 @@ def nights(deployment: Deployment, first: date | None, last: date | None, most: 
     else:
         found = overview.last(min(most, MOST), last)
     return [night(status, orders.schedule_input if orders else None) for status in found]
+
+
+def for_key(deployment: Deployment, calendar: Sequence[Night], key: str) -> list[KeyNight]:
+    """Raises a problem if none of these dates has the key."""
+    found, others = [], set[str]()
+    for status in in_parallel(lambda each: key_status(deployment.store, each, key), calendar, ahead=THREADS):
+        others |= status.other_keys
+        found.append(replace(status, other_keys=set()))  # A year of them would fill the memory.
+    if not (names := dict.fromkeys(name for status in reversed(found) for name in status.jobs)):
+        lacking = f"No date from {calendar[0].run_date} to {calendar[-1].run_date} has a job with the key {key}"
+        near = _spelt_like(key, others)
+        raise Problem(
+            f"{lacking}. Did you mean {' or '.join(near)}?" if near else f"{lacking}. --from looks further back"
+        )
+    return [
+        KeyNight(**dict(each), jobs={name: status.word(name) for name in names})
+        for each, status in zip(calendar, found, strict=True)
+    ]
+
+
+def _spelt_like(key: str, others: Iterable[str]) -> list[str]:
+    folded = {other.casefold(): other for other in sorted(others)}
+    return [folded[near] for near in difflib.get_close_matches(key.casefold(), folded)]

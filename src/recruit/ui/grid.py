@@ -9,7 +9,7 @@ from recruit.operate.history import PastRun
 from recruit.views import digest
 from recruit.views.grid import MARKS, UNKNOWN
 
-_SIGNS = MARKS | {"running": "▸", "queued": "…", "pending": "○", "planned": "◇", "discarded": "D"}
+_SIGNS = MARKS | {"running": "▸", "queued": "…", "planned": "◇", "discarded": "D"}
 _SIGNS |= {"reused": "↺"}
 
 

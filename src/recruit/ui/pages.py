@@ -95,7 +95,7 @@ class Pages:
             if situation.run and not (situation.run.options.invoke or situation.run.options.dry_run):
                 repeat = Repeating(self._hints, situation, situation.run)
                 go_on = repeat.on_its_date if situation.run.works_on_date else repeat.going_on
-                advice.append(("Redo this job, and whatever waits for its subsystem", go_on(rerun=[target_of(job)])))
+                advice.append(("Redo this job, and whatever waits for it", go_on(rerun=[target_of(job)])))
         number = query.number("logs", 0)  # Only when asked for, since a search of CloudWatch Logs may be slow.
         logs = {number: attempt_logs(self._deployment, view.report, job, number)} if number else {}
         return self.render("job", follow=self._while_running(view), view=view, job=job, advice=advice, logs=logs)

@@ -22,10 +22,11 @@ class Part:
 
 def parts_of(view: RunView) -> dict[str, Part]:
     found = {}
+    first_to_fail = {job.subsystem: job for job in reversed(view.report.jobs) if job.error}
     for line in view.lines:
         end = view.now if "running" in line.tally else line.ended_at
         took = (end - line.started_at).total_seconds() if line.started_at and end else None
-        errors = (f"{job.name}: {job.error}" for job in line.jobs if job.error)
-        why = limits.clip(next(errors, (line.answer and line.answer.reason) or ""), ERROR_CHARS)
+        job, reason = first_to_fail.get(line.name), (line.answer and line.answer.reason) or ""
+        why = limits.clip(f"{job.name}: {job.error}" if job else reason, ERROR_CHARS)
         found[line.name] = Part(line.answer, line.node, line.tally, line.attempts, took, why)
     return found

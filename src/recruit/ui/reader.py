@@ -113,7 +113,7 @@ class Reader:
         if observer.last:
             self._observers.put(run_id, observer)
             if run.status == "running":  # A summary says only that they applied.
-                going = {line.name: line.worst for line in observer.last.view.lines if line.jobs}
+                going = {line.name: line.worst for line in observer.last.view.lines if line.statuses}
                 return run.changed(subsystems=run.subsystems | going)
         return run
 

@@ -49,6 +49,7 @@ class Box:
 class Arrow:
     path: str
     critical: bool
+    by_key: bool
     head: bool
 
 
@@ -56,20 +57,31 @@ class Diagram:
     def __init__(self, report: Report, lines: Sequence[digest.Line]) -> None:
         edges = waits.edges(report.graph)
         self._lines = {line.name: line for line in lines}
-        self._path = dict.fromkeys(critical_path(edges, lines))
-        self.critical = [self._lines[point] for point in self._path if isinstance(point, str)]
+        steps = critical_path(report, edges, lines)
+        self._path = dict.fromkeys(step.point for step in steps)
+        self.critical = [step for step in steps if step.name]
         box_of = self._fold(edges)
         self.boxes = list(dict.fromkeys(box_of.values()))
-        self._crossings: dict[tuple[Box, int], Box] = {}
+        self._crossings: dict[tuple[Box, int, bool], Box] = {}
         critical = {(box_of[source], box_of[target]) for source, target in itertools.pairwise(self._path)}
-        pieces: dict[tuple[Box, Box], bool] = {}
-        for pair in dict.fromkeys((box_of[source], box_of[target]) for target in edges for source in edges[target]):
-            for piece in itertools.pairwise(self._route(*pair)):
-                pieces[piece] = pieces.get(piece, False) or pair in critical
-        for source, target in pieces:
+        pieces: dict[tuple[Box, Box, bool], bool] = {}
+        for pair, by_key in self._pairs(edges, box_of).items():
+            for source, target in itertools.pairwise(self._route(*pair, by_key)):
+                pieces[source, target, by_key] = pieces.get((source, target, by_key), False) or pair in critical
+        for source, target, _ in pieces:
             target.sources.append(source)
         self.width, self.height = self._place()
         self.arrows = [_arrow(*piece, pieces[piece]) for piece in sorted(pieces, key=pieces.__getitem__)]
+
+    def _pairs(self, edges: Edges, box_of: dict[Point, Box]) -> dict[tuple[Box, Box], bool]:
+        """The boxes that an arrow joins, and whether every wait that it stands for is by key."""
+        by_key = {(name, line.name) for line in self._lines.values() for name in line.follows}
+        pairs: dict[tuple[Box, Box], bool] = {}
+        for target, sources in edges.items():
+            for source in sources:
+                pair = box_of[source], box_of[target]
+                pairs[pair] = pairs.get(pair, True) and (source, target) in by_key
+        return pairs
 
     def _fold(self, edges: Edges) -> dict[Point, Box]:
         depths: dict[Point, int] = {}
@@ -100,7 +112,9 @@ class Diagram:
             title = f"Every subsystem below stage {point} has ended"
             return Box(column, "stage", str(point), title, barrier=True, critical=critical)
         line = self._lines.get(point)
-        if line and len(line.jobs) > 1:
+        if line and line.list_status:
+            note = digest.LIST_NOT_KNOWN if line.unknown_list == digest.LIST_NOT_KNOWN else f"{status}, no list"
+        elif line and len(line.jobs) > 1:
             share = "" if len(line.tally) == 1 else f" of {len(line.jobs):,}"
             note = f"{line.tally[status]:,}{share} {status}"
         else:
@@ -114,9 +128,9 @@ class Diagram:
         critical = not set(points).isdisjoint(self._path)
         return Box(column, f"{len(names):,} more", note, some(names, 30, ", "), worst, critical=critical)
 
-    def _route(self, source: Box, target: Box) -> list[Box]:
+    def _route(self, source: Box, target: Box, by_key: bool) -> list[Box]:
         between = range(source.column + 1, target.column)
-        crossings = [self._crossings.setdefault((source, column), Box(column)) for column in between]
+        crossings = [self._crossings.setdefault((source, column, by_key), Box(column)) for column in between]
         return [] if source is target else [source, *crossings, target]
 
     def _place(self) -> tuple[float, float]:
@@ -136,8 +150,8 @@ class Diagram:
         return left - COLUMN_GAP + 2, height
 
 
-def _arrow(source: Box, target: Box, critical: bool) -> Arrow:
+def _arrow(source: Box, target: Box, by_key: bool, critical: bool) -> Arrow:
     start = source.x + source.width
     bend, end = start + (COLUMN_GAP - 8) / 2, target.x if target.label else target.x + target.width
     path = f"M{start:g} {source.y:g}C{bend:g} {source.y:g} {bend:g} {target.y:g} {target.x - 8:g} {target.y:g}"
-    return Arrow(f"{path}H{end - 6 * bool(target.label):g}", critical, bool(target.label))
+    return Arrow(f"{path}H{end - 6 * bool(target.label):g}", critical, by_key, bool(target.label))

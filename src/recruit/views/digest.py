@@ -7,11 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from recruiter.api import without_ids
-from recruiter.contract import Attempt, JobReport, Node, Report, Subsystem
+from recruiter.api import UNFINISHED, without_ids
+from recruiter.contract import Attempt, JobReport, JobSettings, Node, Report, Subsystem
 from recruiter.contract.errors import some
+from recruiter.contract.recruiting import NOT_LISTED
+
+Key = str | int
+"""What ties the jobs of a chain together: a shard's key, or else its index."""
 
 NOTHING_TO_DO = "nothing to do"
+LIST_NOT_KNOWN = "list not known yet"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ORDER = ("succeeded", "reused", "planned", "running", "queued", "pending", "failed", "discarded", "stopped", "skipped")
 _WORST_FIRST = ("failed", "error", "silent", "missing", "stopped", "discarded", "running", "queued")
@@ -29,6 +34,10 @@ class Line:
     started_at: datetime | None
     ended_at: datetime | None
     """Of this run's attempts, as far as they have ended."""
+    list_status: str
+    """While its list is not known, the status of the job that stands in for it. That is not among `jobs`."""
+    waiting_by_key: list[str]
+    """The subsystems in which some of its jobs are waiting for their own key."""
 
     @property
     def status(self) -> str:
@@ -40,13 +49,30 @@ class Line:
 
     @property
     def empty(self) -> bool:
-        return bool(self.node and not self.jobs)
+        return bool(self.node and not self.jobs and not self.list_status)
+
+    @property
+    def follows(self) -> list[str]:
+        return follows(self.node) if self.node else []
+
+    @property
+    def statuses(self) -> list[str]:
+        return [*self.tally, self.list_status] if self.list_status else [*self.tally]
+
+    @property
+    def unknown_list(self) -> str:
+        if self.list_status in ("pending", "planned"):
+            return LIST_NOT_KNOWN
+        return self.list_status and f"{self.list_status} before its list was known"
 
     @property
     def waiting(self) -> str:
-        """It does not count the others, since a report lists only the first hundred."""
-        names = self.node.waiting_for if self.node else []
-        return f"waiting for {', '.join(names[:5])}{' and others' * (len(names) > 5)}" if names else ""
+        clauses = []
+        if self.node and (whole := [name for name in self.node.waiting_for if name not in self.waiting_by_key]):
+            clauses.append(f"for {_first_few(whole)}")
+        if self.waiting_by_key:
+            clauses.append(f"by key for {_first_few(self.waiting_by_key)}")
+        return f"waiting {', and '.join(clauses)}" if clauses else ""
 
     @property
     def attempts(self) -> int:
@@ -55,7 +81,7 @@ class Line:
     @property
     def worst(self) -> str:
         """Of its jobs' statuses or, if it is not in the plan, its answer. Empty if it has nothing to do."""
-        return min(self.tally, key=rank, default="" if self.node else self.status)
+        return min(self.statuses, key=rank, default="" if self.node else self.status)
 
     @property
     def took(self) -> str:
@@ -85,19 +111,64 @@ class Trouble:
 def lines(report: Report) -> list[Line]:
     """In the plan's order, and then the others by name."""
     jobs = defaultdict(list)
-    for job in report.jobs:
+    unfinished = defaultdict(set)
+    for job in listed_jobs(report):
         jobs[job.subsystem].append(job)
+        if job.status in UNFINISHED:
+            unfinished[job.subsystem].add(key_of(job))
+    lists = {job.subsystem: word(report, job) for job in report.jobs if is_stand_in(job)}
     answers = {subsystem.name: subsystem for subsystem in report.subsystems}
     nodes = {node.subsystem: node for node in report.graph}
+
+    def waiting_by_key(node: Node) -> list[str]:
+        keys = unfinished[node.subsystem]
+        return [name for name in follows(node) if name in node.waiting_for or not keys.isdisjoint(unfinished[name])]
 
     def line(name: str) -> Line:
         made = [attempt for job in jobs[name] for attempt in attempts_in(report, job)]
         started_at = min((attempt.started_at for attempt in made), default=None)
         ended_at = max((attempt.ended_at for attempt in made if attempt.ended_at), default=None)
-        counts = tally(report, jobs[name])
-        return Line(name, answers.get(name), nodes.get(name), jobs[name], counts, started_at, ended_at)
+        return Line(
+            name=name,
+            answer=answers.get(name),
+            node=nodes.get(name),
+            jobs=jobs[name],
+            tally=tally(report, jobs[name]),
+            started_at=started_at,
+            ended_at=ended_at,
+            list_status=lists.get(name, ""),
+            waiting_by_key=waiting_by_key(nodes[name]) if name in nodes else [],
+        )
 
     return [line(name) for name in dict.fromkeys([*nodes, *jobs, *sorted(answers)])]
+
+
+def _first_few(names: list[str]) -> str:
+    """It does not count the others, since a report lists only the first hundred."""
+    return f"{', '.join(names[:5])} and others" if len(names) > 5 else ", ".join(names)
+
+
+def settings_of(node: Node) -> JobSettings:
+    """As far as its `ForEach` goes."""
+    return JobSettings(for_each=node.for_each)
+
+
+def follows(node: Node) -> list[str]:
+    """Those of its needs that each job waits for by its key."""
+    return [name for name in settings_of(node).followed if name in (node.needs or ())] if node.for_each else []
+
+
+def key_of(job: JobReport) -> Key:
+    return job.shard_key or job.shard
+
+
+def is_stand_in(job: JobReport) -> bool:
+    """For the jobs of a list that is not known yet."""
+    return job.shard_key == NOT_LISTED
+
+
+def listed_jobs(report: Report) -> list[JobReport]:
+    return [job for job in report.jobs if not is_stand_in(job)]
 
 
 def rank(status: str) -> int:
@@ -223,7 +294,8 @@ def troubles(jobs: Sequence[JobReport]) -> list[Trouble]:
     for job in jobs:
         errors = [error for error in (*(attempt.error for attempt in job.history), job.error) if error]
         if (errors and not job.reused) or job.status == "stopped":
-            groups[job.subsystem, job.status, *(without_ids(str(error)) for error in errors)].append(job)
+            told = (without_ids(str(error)) for error in errors)
+            groups[job.subsystem, job.status, is_stand_in(job), *told].append(job)
     return sorted(map(Trouble, groups.values()), key=lambda trouble: trouble.first.status == "succeeded")
 
 

@@ -27,8 +27,11 @@ MARKS = {
     "waiting": "W",
     "running": ">",
     "no run": "·",
+    "pending": "○",
+    "none": "-",
+    "unknown": "?",
 }
-MEANINGS = {"failed": "failed, discarded or stopped", "empty": digest.NOTHING_TO_DO}
+MEANINGS = {"failed": "failed, discarded or stopped", "empty": digest.NOTHING_TO_DO, "unknown": digest.LIST_NOT_KNOWN}
 UNKNOWN = "•"  # for a status that a later release adds
 COLUMNS = 20  # Beyond that, the grid goes on below.
 INPUT_CHARS = 30

@@ -11,12 +11,14 @@ from rich.table import Table
 from rich.text import Text
 
 from recruit.views import digest
-from recruit.views.terminal import STYLES, counts, progress, progress_of, say, status, text
+from recruit.views.chains import chains
+from recruit.views.terminal import STYLES, chain_lines, counts, progress, progress_of, say, status, text
 from recruiter.api import UNFINISHED
 from recruiter.contract import JobReport, Report, limits
 from recruiter.contract.errors import some
 
 ROWS = 12  # of subsystems
+CHAINS = 3  # in plain lines
 LATEST_ERRORS = 5
 QUIET_SECONDS = 3  # between two plain lines on the same subsystem
 
@@ -65,7 +67,8 @@ def screen(report: Report) -> RenderableType:
         bar = ProgressBar(len(jobs), over, width=16, complete_style=colour, finished_style=colour)
         bars.add_row(text(name), *((bar, f"{over:,}/{len(jobs):,}") if jobs else ("", "")), words)
     title = text(f"Run {report.run_id}: ", "bold") + status(report.status) + f"  {digest.span(report.started_at, None)}"
-    notes = [text(sentence, "yellow") for sentence in digest.repeats(report)]
+    notes = [line for chain in chains(report, planned) for line in chain_lines(chain)][:ROWS]
+    notes += [text(sentence, "yellow") for sentence in digest.repeats(report)]
     notes += [line for _, line in _outputs(report)][:ROWS]
     notes += [line for _, line in _errors(report)][-LATEST_ERRORS:]
     return Group(title, _roll_call(report), bars, *notes, text("Ctrl-C detaches; the run goes on.", "dim"))
@@ -73,7 +76,7 @@ def screen(report: Report) -> RenderableType:
 
 def _urgency(line: digest.Line) -> int:
     order = ("running", "queued", "failed", "pending")
-    return next((rank for rank, word in enumerate(order) if word in line.tally), len(order))
+    return next((rank for rank, word in enumerate(order) if word in line.statuses), len(order))
 
 
 def plain_lines(report: Report) -> Iterator[tuple[object, Text, bool]]:
@@ -85,13 +88,20 @@ def plain_lines(report: Report) -> Iterator[tuple[object, Text, bool]]:
     yield from ((attempt, line, True) for attempt, line in _errors(report))
     yield from ((("output", job_id), line, False) for job_id, line in _outputs(report))
     planned = [line for line in digest.lines(report) if line.node and report.status != "planned"]
+    yield from _subsystem_lines(report, planned)
+    if report.status == "running":  # The status that follows has the last word.
+        for chain in chains(report, planned)[:CHAINS]:
+            yield ("chain", chain.title), Text("\n").join(chain_lines(chain)), False
+
+
+def _subsystem_lines(report: Report, planned: Sequence[digest.Line]) -> Iterator[tuple[object, Text, bool]]:
     if len(planned) > ROWS:
         busy = some([line.name for line in planned if line.tally.keys() & {"running", "queued"}], 5, ", ")
-        words = text(f"{len(planned):,} subsystems: ") + counts(digest.tally(report, report.jobs))
+        words = text(f"{len(planned):,} subsystems: ") + counts(digest.tally(report, digest.listed_jobs(report)))
         yield "jobs", words + text(busy and f" (now {busy})"), _over(report.jobs)
         return
     for line in planned:
-        if line.waiting or line.tally.keys() != {"pending"}:
+        if line.waiting or line.statuses != ["pending"]:
             yield ("jobs", line.name), text(f"{line.name}: ") + _progress(line), _over(line.jobs)
 
 

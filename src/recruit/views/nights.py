@@ -2,10 +2,10 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 
-from recruit.operate.dates import Night
+from recruit.operate.dates import KeyNight, Night
 from recruit.views import digest
 from recruit.views.advice import unpausing
 from recruit.views.grid import show_legend, show_marks
@@ -19,18 +19,41 @@ STRETCHES = 5  # for each of which a redo is offered
 
 def show_nights(nights: Sequence[Night], hints: Sequence[Hint]) -> None:
     show_completeness(nights)
-    for month, group in itertools.groupby(nights, key=lambda night: f"{night.run_date:%Y-%m}"):
-        block = list(group)
-        names = sorted({name for night in block for name in night.subsystems})
-        rows = [(name, [night.subsystems.get(name) for night in block]) for name in names]
-        whole = (WHOLE, [night.status for night in block])
-        show_marks(month, [f"{night.run_date:%d}" for night in block], [whole, *rows])
-    marks = (mark for night in nights for mark in (night.status, *night.subsystems.values()))
-    show_legend(marks)
+    names = sorted({name for night in nights for name in night.subsystems})
+    _show_months(nights, names, {night.run_date: night.subsystems for night in nights})
     if gaps(nights):
         say()
     show_gaps(nights)
     show_hints(hints)
+
+
+def show_key(key: str, nights: Sequence[KeyNight], hints: Hints) -> None:
+    """One key's jobs, across the dates."""
+    say(text(f"Key {key}", "bold"))
+    names = list(nights[0].jobs)
+    _show_months(nights, names, {night.run_date: night.jobs for night in nights})
+    troubles = [
+        (f"{word.capitalize()} in {name}: ", days)
+        for word in ("failed", "stale")
+        for name in names
+        if (days := {night.run_date for night in nights if night.jobs[name] == word})
+    ]
+    if troubles:
+        say()
+    for label, days in troubles:
+        say(text(label, "yellow"), spans(nights, days))
+    if troubles:
+        last = max(max(days) for _, days in troubles)
+        show_hints([(f"See how {last} stands", hints.command("status", "--date", str(last)))])
+
+
+def _show_months(nights: Sequence[Night], names: Sequence[str], marks: Mapping[date, Mapping[str, str]]) -> None:
+    for month, group in itertools.groupby(nights, key=lambda night: f"{night.run_date:%Y-%m}"):
+        block = list(group)
+        rows = [(name, [marks[night.run_date].get(name) for night in block]) for name in names]
+        whole = (WHOLE, [night.status for night in block])
+        show_marks(month, [f"{night.run_date:%d}" for night in block], [whole, *(row for row in rows if any(row[1]))])
+    show_legend(mark for night in nights for mark in (night.status, *marks[night.run_date].values()))
 
 
 def show_completeness(nights: Sequence[Night]) -> None:

@@ -7,10 +7,11 @@ from functools import cached_property
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from recruit.views import digest
+from recruit.views.chains import Chain, chains
 from recruit.views.console_link import console_link
 from recruit.views.diagram import Diagram
 from recruit.views.timeline import Timeline
-from recruiter.contract import Report
+from recruiter.contract import JobReport, Report
 
 
 class RunView:
@@ -24,8 +25,16 @@ class RunView:
         return digest.lines(self.report)
 
     @cached_property
+    def jobs(self) -> list[JobReport]:
+        return digest.listed_jobs(self.report)
+
+    @cached_property
     def tally(self) -> dict[str, int]:
-        return digest.tally(self.report, self.report.jobs)
+        return digest.tally(self.report, self.jobs)
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        return chains(self.report, self.lines)
 
     @cached_property
     def diagram(self) -> Diagram:

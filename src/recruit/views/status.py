@@ -6,8 +6,9 @@ from rich.text import Text
 
 from recruit.operate.retries import Retry
 from recruit.views import digest, waits
+from recruit.views.chains import Chain, chains
 from recruit.views.console_link import console_link
-from recruit.views.terminal import MARGIN, progress_of, say, show, show_hints, status, table, text
+from recruit.views.terminal import MARGIN, chain_lines, progress_of, say, show, show_hints, status, table, text
 from recruiter.contract import ABSENT, Failure, JobReport, Report
 
 TROUBLES_SHOWN = 10
@@ -35,7 +36,9 @@ def show_status(
     for retry in retries:
         times = digest.count(retry.failures, "failure")
         say(text(f"The state {retry.state} is being retried after {times}: {retry.error}", "yellow"))
-    _subsystems(report, failed_only)
+    lines = digest.lines(report)
+    _subsystems(report, lines, failed_only)
+    _chains(report, lines, failed_only)
     for job in (job for job in report.jobs if job.last_output and not failed_only):
         say(text(f"{job.name} | ", "dim"), str(job.last_output))
     if dry_run and report.graph and not failed_only:
@@ -56,12 +59,12 @@ def show_status(
     show_hints(hints)
 
 
-def _subsystems(report: Report, failed_only: bool) -> None:
+def _subsystems(report: Report, lines: Sequence[digest.Line], failed_only: bool) -> None:
     accounts = {line.name: line.account for line in report.subsystems if line.account}
     grid = table("Subsystem", "Answer", "Type", "Stage", "Jobs", "Attempts", "Took", *["Account"] * bool(accounts))
     reasons = []
-    for line in digest.lines(report):
-        answer, whole = line.status, all(job.status == "succeeded" for job in line.jobs)
+    for line in lines:
+        answer, whole = line.status, all(word in ("succeeded", "reused") for word in line.statuses)
         if failed_only and whole and answer not in ABSENT and line.name not in report.left_out:
             continue
         job_type = line.answer and line.answer.job_type
@@ -79,6 +82,14 @@ def _subsystems(report: Report, failed_only: bool) -> None:
         say()
     for reason in reasons:
         say(reason)
+
+
+def _chains(report: Report, lines: Sequence[digest.Line], failed_only: bool) -> None:
+    for chain in chains(report, lines):
+        if groups := [group for group in chain.groups if not (failed_only and group.done)]:
+            say()
+            for line in chain_lines(Chain(chain.subsystems, groups)):
+                say(line)
 
 
 def _troubles(report: Report, failed_only: bool, logs_command: Callable[[str, JobReport], str] | None) -> None:

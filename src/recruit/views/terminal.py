@@ -1,11 +1,12 @@
 """What every screen shares: the two consoles, the colours, and text that stays text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from recruit.views.chains import Chain
 from recruit.views.digest import NOTHING_TO_DO, Line, spelt
 
 STYLES = {
@@ -13,7 +14,7 @@ STYLES = {
     **dict.fromkeys(("failed", "silent", "error", "missing"), "red"),
     **dict.fromkeys(("partial", "discarded", "stopped", "queued", "awaited", "gone", "no run"), "yellow"),
     **dict.fromkeys(("stale", "expired", "waiting"), "yellow"),
-    **dict.fromkeys(("declined", "skipped", "pending", "empty"), "dim"),
+    **dict.fromkeys(("declined", "skipped", "pending", "empty", "none", "unknown"), "dim"),
     "running": "cyan",
 }
 MARGIN = "    | "
@@ -58,7 +59,19 @@ def counts(tally: Mapping[str, int]) -> Text:
 
 def progress_of(line: Line) -> Text:
     """A subsystem's jobs, and what keeps them."""
-    return text(NOTHING_TO_DO, "dim") if line.empty else counts(line.tally) + text(line.waiting and f", {line.waiting}")
+    if line.empty:
+        return text(NOTHING_TO_DO, "dim")
+    parts = counts(line.tally), text(line.unknown_list, STYLES.get(line.list_status, "")), text(line.waiting)
+    return Text(", ").join(part for part in parts if part)
+
+
+def chain_lines(chain: Chain) -> Iterator[Text]:
+    yield text(f"{chain.title}:", "bold")
+    for group in chain.shown:
+        outcomes = (text(f"{names} ") + status(word) for names, word in group.outcomes)
+        yield text(f"  {group.label}: ") + Text("; ").join(outcomes)
+    if chain.rest:
+        yield text(f"  {chain.rest}", "dim")
 
 
 def table(*headers: str) -> Table:

@@ -1,26 +1,67 @@
 """What the waits of a plan meant for a run: the chain that decided its length, and when each subsystem starts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from recruit.views import digest
 from recruiter.api import Edges, Point, waits
-from recruiter.contract import Report
+from recruiter.contract import JobReport, Node, Report
 from recruiter.contract.errors import some
 
 
-def critical_path(edges: Edges, lines: Iterable[digest.Line]) -> list[Point]:
+@dataclass(frozen=True)
+class Step:
+    """Of the critical path. Subsystems that wait by key overlap in time, so among them a step is one job."""
+
+    point: Point
+    ended_at: datetime
+    name: str = ""
+    """Empty for a barrier."""
+    took: str = ""
+    key: digest.Key | None = None
+
+
+def critical_path(report: Report, edges: Edges, lines: Iterable[digest.Line]) -> list[Step]:
     """The subsystem that ended last, behind whichever of its waits ended last, and so on back to the start."""
-    own: dict[Point, datetime] = {line.name: line.ended_at for line in lines if line.ended_at}
-    ends: dict[Point, datetime] = {}
-    for point, awaited in edges.items():  # One that ran nothing ends with the last of its waits.
-        if end := own.get(point) or max((ends[other] for other in awaited if other in ends), default=None):
-            ends[point] = end
-    path, candidates = [], [point for point in edges if point in own]
+    by_name: dict[Point, digest.Line] = {line.name: line for line in lines}
+    wholes = _wholes(edges, by_name)
+    path = []
+    candidates = [wholes[point] for point in edges if point in by_name and by_name[point].ended_at]
     while candidates:
-        path.append(max(candidates, key=ends.__getitem__))
-        candidates = [point for point in edges[path[-1]] if point in ends]
+        step = max(candidates, key=_end)
+        line = by_name.get(step.point)
+        follows = line.follows if line else []
+        if line and follows and step.key is None:
+            step = max(_job_steps(report, line.jobs), key=_end, default=step)
+        path.append(step)
+        by_key = [name for name in follows if name in by_name and step.key is not None]
+        candidates = [wholes[point] for point in edges[step.point] if point in wholes and point not in by_key]
+        for name in by_key:
+            candidates += _job_steps(report, (job for job in by_name[name].jobs if digest.key_of(job) == step.key))
     return path[::-1]
+
+
+def _end(step: Step) -> datetime:
+    return step.ended_at
+
+
+def _wholes(edges: Edges, lines: Mapping[Point, digest.Line]) -> dict[Point, Step]:
+    """One that ran nothing ends with the last of its waits."""
+    found: dict[Point, Step] = {}
+    for point, awaited in edges.items():
+        line = lines.get(point)
+        after_waits = max((found[other].ended_at for other in awaited if other in found), default=None)
+        if end := (line and line.ended_at) or after_waits:
+            found[point] = Step(point, end, line.name, line.took) if line else Step(point, end)
+    return found
+
+
+def _job_steps(report: Report, jobs: Iterable[JobReport]) -> Iterator[Step]:
+    for job in jobs:
+        made = digest.attempts_in(report, job)
+        if end := max((attempt.ended_at for attempt in made if attempt.ended_at), default=None):
+            yield Step(job.subsystem, end, job.name, digest.span(made[0].started_at, end), digest.key_of(job))
 
 
 def in_words(report: Report) -> Iterator[tuple[str, str]]:
@@ -29,7 +70,22 @@ def in_words(report: Report) -> Iterator[tuple[str, str]]:
     for node, names in waits.awaited(report.graph):
         if not names:
             yield node.subsystem, "does not run" if node.subsystem in held else "starts at once"
+        elif node.for_each:
+            yield node.subsystem, _for_each_in_words(node, names)
         elif node.needs:
             yield node.subsystem, f"waits for {', '.join(names)}"
         else:
             yield node.subsystem, f"waits for every subsystem below stage {node.stage} ({some(list(names), 5, ', ')})"
+
+
+def _for_each_in_words(node: Node, names: Sequence[str]) -> str:
+    by_key = digest.follows(node)
+    clauses = []
+    if by_key:
+        clauses.append(f"by key for {', '.join(by_key)}")
+    if whole := [name for name in names if name not in by_key]:
+        clauses.append(f"for all of {', '.join(whole)}")
+    words = f"waits {', and '.join(clauses)}"
+    if digest.settings_of(node).listed_in:
+        return f"{words}. It has a job for each item of {node.for_each[0]}"
+    return words
