@@ -81,6 +81,7 @@ LANE: States = {
             "remote_state_machine": "Invoke Remote State Machine",
             "remote_command": "Run Remote Command",
             "sleep": "Sleep",
+            "back_off": "Back Off",
             "again": "Next Job",
         },
         otherwise="Lane Over",

@@ -73,6 +73,8 @@ def migrated(stored):
         assert (stored.pop("redone"), stored.pop("only_shard", None)) == ({}, None)
         del stored["final"]
         stored |= {"minted_by": stored.pop("generation"), "identities": {}, "indexes": None}
+    if "tallies" in stored:  # It also counts the jobs that were held back.
+        stored["tallies"] = {name: [*counts, 0] for name, counts in stored["tallies"].items()}
     return stored
 
 

@@ -57,7 +57,7 @@ def test_a_chain_is_finished_before_another_begins_and_needs_one_lane():
         "invoice/t1",
         "extract/t2",
     ]
-    assert len(World().run(CHAIN).execution.children) == 2
+    assert len(World().run(CHAIN).execution.children) == 2 + 1  # One keeps watch.
 
 
 def called_in_order(trace):
@@ -109,6 +109,13 @@ def test_a_key_that_another_name_lacks_fails_the_job_unless_that_is_optional(ent
         assert (trace.job("rate").error.code, statuses(trace)["invoice/t1"]) == ("KeyMissing", "skipped")
     else:
         assert given(trace, "rate/t1").previous["crm"] == []
+
+
+def test_making_that_name_optional_runs_only_the_key_that_it_lacked():
+    world, answers = Estate(), CHAIN | {"crm": applies(shards=["t2"])}
+    world.night(changed(answers, rate={"for_each": ["extract", "crm"]}))
+    trace = world.night(changed(answers, rate={"for_each": ["extract", "crm?"]}))
+    assert (called(trace), world.state()) == (["invoice/t1", "rate/t1", "total/0"], "complete")
 
 
 @pytest.mark.parametrize(
@@ -251,7 +258,7 @@ class TestAList:
     def test_a_failed_lister_leaves_the_date_failed_until_it_is_mended(self):
         world = self.listing(["a"])
         trace = world.night(self.ANSWERS, ["fail"])
-        assert (statuses(trace)[f"check/{NOT_LISTED}"], world.state()) == ("skipped", "failed")
+        assert (statuses(trace)["check (not listed yet)"], world.state()) == ("skipped", "failed")
         trace = world.night(self.ANSWERS)
         assert list(statuses(trace)) == ["lister[0]", "load/a", "check/a", "total[0]"]
 

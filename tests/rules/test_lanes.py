@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from recruiter.scheduling import lanes
 from tests.rules.build import seeded
-from tests.rules.world import DECLINE, World, applies
+from tests.rules.world import DECLINE, FUNCTION_TIMEOUT, World, applies
 
 seeds = st.randoms(use_true_random=True)
 
@@ -229,6 +229,16 @@ def test_a_job_that_outlasts_its_lanes_history_goes_on_in_the_next_round_with_it
     assert (trace.report.status, trace.rounds, trace.call("a", worn).job.attempt) == ("succeeded", 2, 1)
 
 
+@pytest.mark.parametrize(("keeps", "calls"), [(True, 1), (False, 2)], ids=["its result was kept", "it was lost"])
+def test_the_job_of_a_lane_that_dies_does_not_wait_for_a_stranger(keeps, calls):
+    world = World()
+    world.seconds, world.keeps = lambda job: 12 * 3600 if job.subsystem == "stranger" else 1, lambda job: keeps
+    answers = {"a": applies(max_attempts=2), "b": applies(needs=["a"]), "stranger": applies()}
+    trace = world.run(answers, {"a": ["killed"]})
+    assert (trace.report.status, trace.rounds, trace.ran.count(("a", 0))) == ("succeeded", 1, calls)
+    assert (trace.call("b").began - trace.call("a").began).total_seconds() < (60 if keeps else 60 + FUNCTION_TIMEOUT)
+
+
 def test_a_worker_that_is_throttled_for_hours_fails():
     trace = World().run({"a": applies()}, ["throttled"] * 5000)
     assert (trace.ran, trace.job("a").error.code) == ([], "Throttled")
@@ -242,11 +252,11 @@ def test_sleepers_outlast_a_job_of_thirty_days():
 
 
 @pytest.mark.parametrize("hours", [1, 12])
-def test_forty_lanes_that_wait_for_one_job_make_under_a_hundred_transitions_an_hour(hours):
+def test_forty_lanes_that_wait_for_one_job_make_under_two_hundred_transitions_an_hour(hours):
     def transitions(seconds):
         world = World()
         world.seconds = lambda job: seconds if job.subsystem == "a" else 1
         lanes = world.run({"a": applies(), "b": applies(needs=["a"], shards=40)}).execution.children
         return sum(len(lane.entered) for lane in lanes)
 
-    assert 0 < transitions(hours * 3600) - transitions(1) < 100 * hours
+    assert 0 < transitions(hours * 3600) - transitions(1) < 200 * hours

@@ -85,6 +85,8 @@ def _draft(own: DateSubsystem | None, offer: PlannedSubsystem | None, *, whole: 
     kept = {"shards", "params"}
     if not whole:
         kept |= {"stage", "needs", "for_each"} if old.has_run else {"stage"}
+    if offer.settings.followed == old.settings.followed and offer.settings.for_each[:1] == old.settings.for_each[:1]:
+        kept.discard("for_each")  # A `?` that cures `KeyMissing` changes nothing that a finished job was handed.
     settings = offer.settings.model_copy(update={name: getattr(old.settings, name) for name in kept})
     return old.model_copy(
         update={"arn": offer.arn, "job_type": offer.job_type, "account": offer.account, "settings": settings}

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime
 
 from recruiter.aws import Aws
 from recruiter.contract import Failure, limits
+from recruiter.contract.base import omitted
 from recruiter.contract.errors import JobError
 from recruiter.contract.job import job_name
 from recruiter.store import attempts
@@ -28,6 +29,8 @@ class Ticket(NextAttempt):
     """Once it is claimed."""
     deferrals: int = 0
     caught_at: AwareDatetime | None = None
+    orphaned_at: AwareDatetime | None = omitted()
+    """Its lane has died, and what became of its attempts is not known yet."""
 
     @classmethod
     def of(cls, subsystem: PlannedSubsystem, shard: int, upcoming: NextAttempt) -> "Ticket":

@@ -5,10 +5,11 @@ same moves agree. The board only keeps lanes out of each other's way: a job runs
 bucket, and whatever the board loses is found there by the next round.
 """
 
+from collections import deque
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from recruiter.contract import JobStatus
+from recruiter.contract import JobStatus, limits
 from recruiter.planning.chains import with_sources
 from recruiter.planning.graph import Waiters
 from recruiter.scheduling.backlog import Backlog, Chore, Queue
@@ -18,6 +19,8 @@ from recruiter.store.records import Plan, Round, Tally
 class Job(NamedTuple):
     subsystem_index: int
     shard: int
+    orphaned: bool = False
+    """A lane that has died had it before."""
 
 
 Work = Job | Chore | Literal["idle", "away"]
@@ -43,8 +46,12 @@ class Move(NamedTuple):
     """What it found, if that chore was to close a subsystem."""
 
 
-Event = Move | Literal["halt"]
-SPARE = LaneState(0, "away")
+class Death(NamedTuple):
+    lane: int
+
+
+Event = Move | Death | Literal["halt"]
+SPARE, DEAD = LaneState(0, "away"), LaneState(-2, "away")  # No move follows a turn before -1.
 
 
 class Board:
@@ -55,6 +62,8 @@ class Board:
         self._related = {name: self._related_to(queue) for name, queue in backlog.queues.items()}
         self._running = self._at_chores = 0
         self._halted = False
+        self._orphans: deque[Job] = deque()
+        """They keep their places, since their workers may be running."""
         self.lanes: dict[int, LaneState] = {}
         self.idle: set[int] = set()
         self.first_sources = [chore.number for chore in backlog.chores if chore.kind == "gather"]
@@ -65,6 +74,8 @@ class Board:
         width = self._width()
         while queue := self._best_offer():
             self._seat(len(self.lanes), LaneState(0, self._take(queue)))
+        if 1 < width < limits.CONCURRENCY:  # One more keeps watch.
+            width += 1
         while backlog.left and len(self.lanes) < width:
             self._seat(len(self.lanes), LaneState(0, "idle"))
 
@@ -73,6 +84,10 @@ class Board:
             self._halted = True
             return
         turn, work = self.lanes.get(event.lane, SPARE)
+        if isinstance(event, Death):
+            self._give_back(work)
+            self._seat(event.lane, DEAD)
+            return
         if (event.turn, event.chore) != ((turn, work) if isinstance(work, Chore) else (turn + 1, None)):
             return
         self._finish(work, event)
@@ -84,18 +99,32 @@ class Board:
         backlog = self._backlog
         if self._halted or not (self._running or self._at_chores or backlog.chores or backlog.offering):
             return 0
-        return backlog.left
+        return backlog.left + len(self._orphans)
 
     def to_wake(self) -> int:
         """How many idle lanes have something to do, if only to end."""
         if not (self.idle and self.left):
-            return len(self.idle)
+            return 0 if len(self.idle) == 1 and self._needs_watching else len(self.idle)
         jobs = sum(min(len(queue.ready), max(self._room(queue), 0)) for queue in self._backlog.offering)
-        return min(len(self.idle), len(self._backlog.chores) + min(jobs, self._places - self._running))
+        return min(
+            len(self.idle), len(self._orphans) + len(self._backlog.chores) + min(jobs, self._places - self._running)
+        )
 
     def rank(self, lane: int) -> int:
         """How many idle lanes come before it."""
         return sum(other < lane for other in self.idle)
+
+    @property
+    def _needs_watching(self) -> bool:
+        """Should the last lane that has work die, the Map ends, and the next round sees to that."""
+        return not self._halted and self._running + self._at_chores > 1
+
+    def _give_back(self, work: Work) -> None:
+        if isinstance(work, Job):
+            self._orphans.append(work._replace(orphaned=True))
+        elif isinstance(work, Chore):
+            self._backlog.chores.appendleft(work)
+            self._at_chores -= 1
 
     def _finish(self, work: Work, move: Move) -> None:
         backlog = self._backlog
@@ -112,14 +141,19 @@ class Board:
             self._at_chores -= 1
 
     def _next_work(self, move: Move) -> Work:
-        if move.history_full or not self.left:
+        sleepers = len(self.idle) - (move.lane in self.idle)
+        if move.history_full:
             return "away"
+        if not self.left:
+            return "idle" if self._needs_watching and not sleepers else "away"
+        if self._orphans:
+            return self._orphans.popleft()
         if self._backlog.chores:  # Others wait for them.
             self._at_chores += 1
             return self._backlog.chores.popleft()
         if queue := self._best_offer():
             return self._take(queue)
-        spare = move.lane not in self.idle and len(self.idle) >= self.left and not self._backlog.awaits_lists
+        spare = move.lane not in self.idle and sleepers >= self.left and not self._backlog.awaits_lists
         return "away" if spare else "idle"  # Sleepers stay, so enough of them always do.
 
     def _best_offer(self) -> Queue | None:
@@ -181,5 +215,7 @@ def _feeds(source: Queue, follower: Queue) -> bool:
 
 def nap_seconds(naps: int, rank: int) -> int:
     """A timeout only repairs a lost signal or notices dead lanes, so a few sleepers keep watch for the others."""
+    if not rank:
+        return min(20 + 10 * naps, 1800)
     seconds: int = 20 * 4 ** min(naps, 9) * max(1, rank - 3) ** 3
-    return min(seconds, 3 * 3600 if rank else 1800)
+    return min(seconds, 3 * 3600)

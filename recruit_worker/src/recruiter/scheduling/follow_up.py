@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from recruiter.aws import LAG, Aws
 from recruiter.parallel import in_parallel
@@ -11,6 +11,8 @@ from recruiter.store.attempts import next_attempt
 from recruiter.store.ledger import JobRef
 from recruiter.store.records import Claims, Outcome, Plan, Run, Start
 from recruiter.workers.base import Busy, Ending, NotStarted
+
+PATIENCE = timedelta(minutes=20)  # for the worker of a dead lane: longer than any function runs
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,13 @@ class Item(Model):
     ticket: Ticket | None = None
 
 
+class ToBackOff(Model):
+    next: Literal["back_off"] = "back_off"
+    lane: Lane
+    ticket: Ticket
+    wait_seconds: int
+
+
 class Again(Model):
     """On to the next job."""
 

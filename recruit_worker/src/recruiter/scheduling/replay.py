@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from recruiter.contract import limits
 from recruiter.scheduling.backlog import Chore
-from recruiter.scheduling.board import Board, Event, Move
+from recruiter.scheduling.board import Board, Death, Event, Move
 from recruiter.scheduling.log import Log
 from recruiter.store.records import Tally
 
@@ -32,6 +32,8 @@ class Replay:
 def _encoded(event: Event) -> str:
     if event == "halt":
         return event
+    if isinstance(event, Death):
+        return f"dead {event.lane}"
     fields = json.loads(json.dumps(event))
     while not fields[-1]:  # The turn is never 0.
         fields.pop()
@@ -41,5 +43,7 @@ def _encoded(event: Event) -> str:
 def _decoded(entry: str) -> Event:
     if entry == "halt":
         return "halt"
+    if entry.startswith("dead "):
+        return Death(int(entry.removeprefix("dead ")))
     move = Move(*json.loads(entry))
     return move._replace(chore=Chore(*move.chore), tally=move.tally and Tally(*move.tally)) if move.chore else move

@@ -1,6 +1,7 @@
 """The lanes of one round at the board: taking turns, doing chores, and waking each other."""
 
 import itertools
+import random
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,7 +11,7 @@ from recruiter.aws import Aws
 from recruiter.parallel import in_parallel
 from recruiter.scheduling.assignment import Assignment, Ticket
 from recruiter.scheduling.backlog import Chore
-from recruiter.scheduling.board import Board, Job, Move, Work
+from recruiter.scheduling.board import Board, Death, Job, Move, Work
 from recruiter.scheduling.chores import Chores
 from recruiter.scheduling.lanes import FULL_EVENTS, Lane, ticket_for
 from recruiter.scheduling.log import Log
@@ -21,7 +22,7 @@ from recruiter.store.records import Plan, PlannedSubsystem, Round, Run, UnknownO
 
 WOKEN_AT_ONCE = 256  # Each of those wakes more.
 PAUSE_READS_A_SECOND = 10  # by all of a run's lanes
-INSPECTORS = 40  # how many sleepers ask after the other lanes at a timeout, since DescribeExecution is scarce
+INSPECTED = 40  # lanes, by the first sleeper at its timeout. As many others ask after one: DescribeExecution is scarce.
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class Scheduler:
         return Assignment(self.aws, self.round.run, subsystem, ticket, doubt)
 
     def ticket(self, job: Job) -> Ticket:
-        return ticket_for(self.round, self._subsystem(self.round.plan.subsystems[job.subsystem_index].name), job.shard)
+        subsystem = self._subsystem(self.round.plan.subsystems[job.subsystem_index].name)
+        ticket = ticket_for(self.round, subsystem, job.shard)
+        return ticket.changed(orphaned_at=self.aws.clock.now()) if job.orphaned else ticket
 
     def is_paused(self, subsystem: str) -> bool:
         """Parameter Store takes few requests, so the more lanes a run has, the less often each of them asks."""
@@ -72,16 +75,16 @@ class Scheduler:
     def move_on(self, lane: Lane, *, timed_out: bool) -> tuple[Lane, Work]:
         """Leave the last turn's work, do any chores, and take a job, a rest or leave."""
         assert lane.turn is not None
+        if timed_out and lane.rank < INSPECTED:
+            self._inspect(self.replay.catch_up(), 1 if lane.rank else INSPECTED)
         move = Move(lane.number, lane.turn + 1, lane.last_status, history_full=lane.events >= FULL_EVENTS)
         board = self.replay.add(move)
         while (state := board.lanes[lane.number]).turn == move.turn and isinstance(state.work, Chore):
             self.wake(board)
             board = self.replay.add(move._replace(status=None, chore=state.work, tally=self._chores.do(state.work)))
-        if state.turn != move.turn:  # A twin of this lane is ahead of it.
+        if state.turn != move.turn:  # It was taken for dead, or a twin of it is ahead.
             return lane, "away"
         rank = board.rank(lane.number) if state.work == "idle" else 0
-        if state.work == "idle" and timed_out and rank < INSPECTORS and self._deserted(board):
-            board = self.replay.add("halt")
         self.wake(board)
         naps = 0 if isinstance(state.work, Job) else lane.naps + timed_out
         return lane.changed(turn=move.turn, last_status=None, rank=rank, naps=naps), state.work
@@ -126,10 +129,13 @@ class Scheduler:
     def _chores(self) -> Chores:
         return Chores(self.aws, self.round.run)
 
-    def _deserted(self, board: Board) -> bool:
-        """Whether every lane that holds anything is dead. Being wrong about that costs only another round."""
-        if board.to_wake():
-            return False
-        holders = (lane for lane, state in board.lanes.items() if isinstance(state.work, Job | Chore))
-        executions = map(self.aws.describe, filter(None, map(self.log.execution_of, holders)))
-        return not any(execution is None or execution["status"] == "RUNNING" for execution in executions)
+    def _inspect(self, board: Board, most: int) -> None:
+        """Report the dead among some of the lanes that have work. Being wrong about one costs only that lane."""
+        holders = [lane for lane, state in board.lanes.items() if isinstance(state.work, Job | Chore)]
+        chosen = random.sample(holders, min(len(holders), most))
+        found = {lane: arn for lane, arn in zip(chosen, in_parallel(self.log.execution_of, chosen), strict=True) if arn}
+        if chosen and not found and not any(map(self.log.execution_of, holders)):  # They died before their first step.
+            self.replay.add("halt")
+        for lane, execution in zip(found, in_parallel(self.aws.describe, found.values()), strict=True):
+            if execution and execution["status"] != "RUNNING":
+                self.replay.add(Death(lane))

@@ -4,6 +4,7 @@ The claim is the start record, which entitles this lane, and no other, to call t
 """
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any, Literal
 
 from pydantic import SerializeAsAny
@@ -13,7 +14,8 @@ from recruiter.contract.errors import JobError, failure
 from recruiter.planning.verdict import LEFT_OUT, OUT_OF_TIME
 from recruiter.scheduling import board, lanes
 from recruiter.scheduling.assignment import Assignment, Ticket
-from recruiter.scheduling.lanes import Again, End, Lane
+from recruiter.scheduling.lanes import Again, End, Lane, ToBackOff
+from recruiter.scheduling.rescue import rescue
 from recruiter.scheduling.scheduler import Scheduler
 from recruiter.steps.context import Context
 from recruiter.store.records import Start
@@ -76,7 +78,10 @@ class ToGiveUp(Model):
     too_late: Failure
 
 
-def next_job(context: Context, event: Event) -> ToCall | ToCallRemote | ToSleep | ToGiveUp | Again | End:
+Reply = ToCall | ToCallRemote | ToSleep | ToBackOff | ToGiveUp | Again | End
+
+
+def next_job(context: Context, event: Event) -> Reply:
     state, lane, ticket = event.state, event.state.lane, event.state.ticket
     scheduler = context.scheduler(lane.run_id, lane.round)
     if ticket and state.call is not None:
@@ -94,16 +99,30 @@ def next_job(context: Context, event: Event) -> ToCall | ToCallRemote | ToSleep 
     if lane.turn is not None and state.next == "start":
         scheduler.log.sign_in(lane.number, event.owner)
     if ticket:
-        return _claim(scheduler, lane, scheduler.assignment(ticket), event.owner)
+        return _take_up(scheduler, lane, ticket, event.owner)
     if lane.turn is None:
         return End(why="Every job has a lane of its own")
 
     moved, taken = scheduler.move_on(lane, timed_out=state.next == "sleep" and not state.woken)
     if isinstance(taken, board.Job):
-        return _claim(scheduler, moved, scheduler.assignment(scheduler.ticket(taken)), event.owner)
+        return _take_up(scheduler, moved, scheduler.ticket(taken), event.owner)
     if taken == "idle":
         return ToSleep(lane=moved.older(lanes.OTHER_EVENTS), wait_seconds=board.nap_seconds(moved.naps, moved.rank))
     return End(why="Nothing is left for this lane")
+
+
+def _take_up(scheduler: Scheduler, lane: Lane, ticket: Ticket, owner: str) -> Reply:
+    work = scheduler.assignment(ticket)
+    if not ticket.orphaned_at or lane.events >= lanes.SPENT_EVENTS:
+        return _claim(scheduler, lane, work, owner)
+    if work.ledger.ended():  # That is why its lane was stopped.
+        return _halt(scheduler, lane, RUN_ENDED)
+    found, lane = rescue(scheduler.round.plan, work), lane.older(lanes.OTHER_EVENTS)
+    if isinstance(found, timedelta):
+        return ToBackOff(lane=lane, ticket=ticket, wait_seconds=int(found.total_seconds()))
+    if isinstance(found, Ticket):  # It claims in its next step, so that a retry of this one cannot find its own claim.
+        return ToBackOff(lane=lane, ticket=found, wait_seconds=0)
+    return Again(lane=lane.changed(last_status=found), last_job=f"{ticket.job} was left by a lane that died")
 
 
 def _claim(
@@ -163,6 +182,10 @@ def _job(scheduler: Scheduler, work: Assignment) -> Job:
 
 def _give_up(scheduler: Scheduler, lane: Lane, work: Assignment, why: Failure) -> End:
     work.give_up(why)
+    return _halt(scheduler, lane, why)
+
+
+def _halt(scheduler: Scheduler, lane: Lane, why: Failure) -> End:
     if lane.turn is not None:
         scheduler.wake(scheduler.replay.add("halt"))
     return End(why=why.message)

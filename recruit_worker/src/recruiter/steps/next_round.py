@@ -5,7 +5,6 @@ One round does it all, unless lanes died or wore out with work still to do.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from typing import Literal
 
 from pydantic import AwareDatetime
@@ -20,7 +19,7 @@ from recruiter.planning.refusals import TooFewApplicants
 from recruiter.reporting.snapshot import Snapshot
 from recruiter.scheduling import lanes
 from recruiter.scheduling.board import Board
-from recruiter.scheduling.follow_up import catch_up
+from recruiter.scheduling.follow_up import PATIENCE, catch_up
 from recruiter.steps.context import Context, RunEvent, ToReport
 from recruiter.steps.trial import plan_trial
 from recruiter.store import attempts, results
@@ -30,7 +29,6 @@ from recruiter.store.records import Claims, Plan, Round, Run, Verdict
 # The parent's history has room for this many, each with its longest wait.
 MOST_ROUNDS = 50
 MOST_FRUITLESS_ROUNDS = 3
-PATIENCE = timedelta(minutes=20)  # for the worker of a dead lane: longer than any function runs
 
 
 class Event(RunEvent):
@@ -175,7 +173,7 @@ def _open(ledger: Ledger, plan: Plan, number: int, record: Round) -> ToCall:
         lanes_key=ledger.record_lanes(
             number, (state.model_dump(mode="json", exclude_defaults=True) for state in first_lanes)
         ),
-        max_concurrency=record.run.options.max_concurrency,
+        max_concurrency=max(record.run.options.max_concurrency, len(board.lanes)),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from recruiter.contract import Model, limits
 from recruiter.contract.errors import JobError, failure
 from recruiter.scheduling.assignment import Assignment, Ticket
-from recruiter.scheduling.lanes import OTHER_EVENTS, Again, Lane
+from recruiter.scheduling.lanes import OTHER_EVENTS, Again, Lane, ToBackOff
 from recruiter.steps.context import Context
 from recruiter.store import attempts
 from recruiter.store.records import NextAttempt
@@ -24,13 +24,6 @@ class Event(Model):
     @property
     def run_id(self) -> str:
         return self.lane.run_id
-
-
-class ToBackOff(Model):
-    next: Literal["back_off"] = "back_off"
-    lane: Lane
-    ticket: Ticket
-    wait_seconds: int
 
 
 class ToOutwait(Model):
