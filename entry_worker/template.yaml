@@ -44,11 +44,17 @@ Parameters:
     Description: Subsystems to wait for, separated by commas. One that ends in ? may decline or not be subscribed.
     AllowedPattern: '\s*([A-Za-z0-9_-]{1,64}\??\s*(,\s*[A-Za-z0-9_-]{1,64}\??\s*)*)?'
     ConstraintDescription: must be subsystems' names separated by commas, as in "billing, crm?"
+  ForEach:
+    Type: String
+    Default: ""
+    Description: One job for each job of this subsystem, or each item of subsystem.list. Further names are waited for by key.
+    AllowedPattern: '\s*([A-Za-z0-9_-]{1,64}(\.[A-Za-z0-9_-]{1,64})?\s*(,\s*[A-Za-z0-9_-]{1,64}\??\s*)*)?'
+    ConstraintDescription: must be as in "rate, crm?" or "lister.files". Only the first may be a list, and it takes no ?
   Stage:
     Type: Number
     Default: 1
     MinValue: 1
-    Description: Without Needs, the subsystem waits for every subsystem of a lower stage.
+    Description: Without Needs or ForEach, the subsystem waits for every subsystem of a lower stage.
   Shards:
     Type: Number
     Default: 1
@@ -87,6 +93,13 @@ Parameters:
     Type: Number
     Default: 30
 
+Rules:
+  OneSourceOfKeys:
+    RuleCondition: !Not [!Equals [!Ref ForEach, ""]]
+    Assertions:
+      - Assert: !Equals [!Ref Shards, "1"]
+        AssertDescription: ForEach gives the jobs, so it does not go with Shards. Leave one of them out
+
 Conditions:
   HasDecider: !Not [!Equals [!Ref DeciderArn, ""]]
 
@@ -112,6 +125,7 @@ Resources:
           APPLY_WHEN: !Ref ApplyWhen
           DECIDER_ARN: !Ref DeciderArn
           NEEDS: !Ref Needs
+          FOR_EACH: !Ref ForEach
           STAGE: !Ref Stage
           SHARDS: !Ref Shards
           MAX_CONCURRENCY: !Ref MaxConcurrency

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 DEFAULTS: Json = {
     "stage": 1,
     "needs": [],
+    "for_each": [],
     "shards": 1,
     "max_concurrency": None,
     "max_attempts": 1,
@@ -78,14 +79,18 @@ def decide(recruitment: Json, settings: Mapping[str, str]) -> Json:
     else:
         decision = ask(decider, recruitment) if decider else {"apply": True}
     if not decision["apply"]:  # Its place in the order still decides what later subsystems are given.
-        return {"apply": False, "reason": decision.get("reason"), "stage": terms["stage"], "needs": terms["needs"]}
+        place = {name: terms[name] for name in ("stage", "needs", "for_each")}
+        return {"apply": False, "reason": decision.get("reason")} | place
+    if terms["for_each"] and "shards" in decision:
+        raise CannotDecide("ForEach gives the jobs, so the decider may not return shards. Leave one of them out")
     return {"arn": settings["WORKER_ARN"], "job_type": settings["JOB_TYPE"]} | terms | decision
 
 
 def read_terms(settings: Mapping[str, str]) -> Json:
     numbers = {name: number(settings[name.upper()]) for name in ("stage", "shards", "max_attempts", "timeout_seconds")}
     return numbers | {
-        "needs": settings["NEEDS"].replace(",", " ").split(),
+        "needs": names(settings["NEEDS"]),
+        "for_each": names(settings["FOR_EACH"]),
         "max_concurrency": number(settings["MAX_CONCURRENCY"]) or None,
         "on_failure": settings["ON_FAILURE"],
         "run_once": settings["RUN_ONCE"] == "true",
@@ -96,6 +101,10 @@ def without_defaults(answer: Json) -> Json:
     """A decider's `true` equals 1 to Python, and must still reach the recruiter to be refused."""
     defaults = [(name, type(value), value) for name, value in DEFAULTS.items()]
     return {name: value for name, value in answer.items() if (name, type(value), value) not in defaults}
+
+
+def names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
 
 
 def number(text: str) -> int | str:

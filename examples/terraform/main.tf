@@ -1,4 +1,4 @@
-# Two Recruit subsystems: a state machine, and a command that needs it. First write the templates:
+# Two Recruit subsystems: a state machine, and a command that runs for each item that it lists. First write the templates:
 #
 #   recruit entry-template > entry_worker.yaml
 #   recruit queue-template > command_queue.yaml
@@ -28,7 +28,7 @@ locals {
     reorder = {
       JobType   = "command"
       WorkerArn = aws_cloudformation_stack.queue.outputs["QueueArn"]
-      Needs     = "stock"
+      ForEach   = "stock.low"
     }
   }
 }

@@ -28,6 +28,7 @@ def test_a_machine_and_a_command_join_and_leave(account, recruiter, shell):
         finally:
             serving.terminate()
     assert run.job("stock")["result"] == {"date": "2026-04-01", "low": ["rope"]}
+    assert run.job("reorder")["shard_key"] == "rope"
     shell(f"recruit doctor --recruiter {recruiter.name}")
 
     shell("terraform destroy -auto-approve")

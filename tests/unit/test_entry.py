@@ -184,6 +184,33 @@ def test_garbled_needs_do_not_deploy(text):
     assert not re.fullmatch(PARAMETERS["NEEDS"]["AllowedPattern"], text)
 
 
+@pytest.mark.parametrize(
+    ("text", "for_each"),
+    [("", None), ("rate", ["rate"]), (" rate , crm?\n", ["rate", "crm?"]), ("lister.files,a", ["lister.files", "a"])],
+)
+def test_for_each_is_sent_as_a_list(entry, recruit, text, for_each):
+    assert re.fullmatch(PARAMETERS["FOR_EACH"]["AllowedPattern"], text)
+    assert recruit(FOR_EACH=text).settings == JobSettings(for_each=for_each or [])
+    assert json.loads(first_answer(entry)).get("for_each") == for_each
+
+
+@pytest.mark.parametrize("text", ["a b", "a,", "a?", "a.b?", "a.", ".b", "a.b.c", "a, b.c", "a, b??", "x" * 65])
+def test_a_garbled_for_each_does_not_deploy(text):
+    assert not re.fullmatch(PARAMETERS["FOR_EACH"]["AllowedPattern"], text)
+
+
+@pytest.mark.parametrize("shards", [1, 0, ["acme"]])
+def test_a_deciders_shards_do_not_go_with_for_each(recruit, decider, shards):
+    decider(returns({"apply": True, "shards": shards}))
+    line = recruit(FOR_EACH="rate")
+    assert (line.status, "the decider may not return shards" in line.reason) == ("error", True)
+
+
+def test_a_deciders_params_go_with_for_each(recruit, decider):
+    decider(returns({"apply": True, "params": {"vat": 10}}))
+    assert recruit(FOR_EACH="rate").settings == JobSettings(for_each=["rate"], params={"vat": 10})
+
+
 @pytest.mark.parametrize("value", PARAMETERS["RUN_ONCE"]["AllowedValues"])
 def test_run_once_is_sent_only_if_it_is_true(entry, recruit, value):
     assert recruit(RUN_ONCE=value).settings == JobSettings(run_once=value == "true")
@@ -209,7 +236,12 @@ def test_a_limit_of_its_own_and_no_shards_are_sent(entry, recruit):
 @pytest.mark.parametrize("test", ["absent", ""], ids=["ApplyWhen", "decider"])
 @pytest.mark.parametrize(
     ("settings", "place"),
-    [({}, {}), ({"STAGE": "3"}, {"stage": 3}), ({"NEEDS": "a, b?"}, {"needs": ["a", "b?"]})],
+    [
+        ({}, {}),
+        ({"STAGE": "3"}, {"stage": 3}),
+        ({"NEEDS": "a, b?"}, {"needs": ["a", "b?"]}),
+        ({"FOR_EACH": "a.files, b?"}, {"for_each": ["a.files", "b?"]}),
+    ],
 )
 def test_a_decline_carries_only_its_place_in_the_order(entry, recruit, decider, test, settings, place):
     decider(returns({"apply": False, "reason": "No files"}))
