@@ -219,7 +219,7 @@ def test_doctor_finds_unknown_needs_and_cycles_in_settings_and_in_answers(rig):
 
     needs = {"a": ["third"], "b": ["nobody", "spare?"], "c": ["a"]}
     assert rig.play({"dry_run": True}, **{name: rig.function(needs=own) for name, own in needs.items()}).execution
-    configure(NEEDS="a, tpyo", JOB_TYPE="of_a_later_release")
+    configure(NEEDS="tpyo", FOR_EACH="a.files, crn, spare?", JOB_TYPE="of_a_later_release")
     try:
         done = rig.recruit("doctor", "--json")
     finally:
@@ -229,6 +229,7 @@ def test_doctor_finds_unknown_needs_and_cycles_in_settings_and_in_answers(rig):
     assert [(each["name"], found["problem"].split(",")[0]) for each in listed for found in each["findings"]] == [
         ("a", "Its needs form a cycle: a needs third needs a"),
         ("b", "It needs nobody"),
+        ("third", "It needs crn"),
         ("third", "It needs tpyo"),
         ("third", "Its needs form a cycle: third needs a needs third"),
     ]

@@ -51,6 +51,7 @@ class SubsystemHealth(Model):
     job_type: Extensible[JobType] | None = None
     arn: str | None = None
     needs: list[str] = []
+    for_each: list[str] = []
     paused: Pause | None = None
     findings: list[Finding]
 
@@ -105,23 +106,31 @@ def _absences(recent: Sequence[Ledger]) -> dict[str, Finding]:
     }
 
 
-def _needs(settings: Mapping[str, str], last_answer: RosterLine) -> list[str]:
-    if "NEEDS" in settings:
-        return settings["NEEDS"].replace(",", " ").split()
-    return last_answer.settings.needs if last_answer.settings else []
+def _waits(settings: Mapping[str, str], last_answer: RosterLine) -> dict[str, list[str]]:
+    if "NEEDS" in settings:  # An older entry_worker has no FOR_EACH.
+        return {term: settings.get(term.upper(), "").replace(",", " ").split() for term in ("needs", "for_each")}
+    answered = last_answer.settings or JobSettings()
+    return {"needs": answered.needs, "for_each": answered.for_each}
+
+
+def _not_subscribed(name: str, settings: JobSettings) -> Finding:
+    parameter = "Needs" if name in settings.needs else "ForEach"
+    cure = f"Deploy {name}, or mend {parameter} and deploy"
+    if name != settings.source:
+        cure += f". Write {name}? if it can run without"
+    return Finding(problem=f"It needs {name}, which is not subscribed, so it is skipped and the run fails", cure=cure)
 
 
 def _check_needs(subsystems: Sequence[SubsystemHealth]) -> None:
-    declared = {subsystem.name: JobSettings.model_construct(needs=subsystem.needs) for subsystem in subsystems}
+    declared = {each.name: JobSettings.model_construct(needs=each.needs, for_each=each.for_each) for each in subsystems}
     cycles = graph.cycles(declared)
     for subsystem in subsystems:
-        for need in subsystem.needs:
-            if need not in declared and not need.endswith("?"):
-                problem = f"It needs {need}, which is not subscribed, so it is skipped and the run fails"
-                cure = f"Deploy {need}, or mend Needs and deploy. Write {need}? if it can run without"
-                subsystem.findings.append(Finding(problem=problem, cure=cure))
+        settings = declared[subsystem.name]
+        for need in dict.fromkeys(settings.required):
+            if need not in declared:
+                subsystem.findings.append(_not_subscribed(need, settings))
         if cycle := cycles.get(subsystem.name):
-            cure = "Take one of these out of its subsystem's Needs, and deploy"
+            cure = "Take one of these out of its subsystem's Needs or ForEach, and deploy"
             subsystem.findings.append(Finding(problem=f"Its needs form a cycle: {cycle}", cure=cure))
 
 
@@ -187,7 +196,7 @@ class Doctor:
             offer = {
                 "job_type": settings.get("JOB_TYPE", known.job_type),
                 "arn": settings.get("WORKER_ARN", known.arn),
-                "needs": _needs(settings, known),
+                **_waits(settings, known),
                 "account": account_of(function),
             }
             subsystem = SubsystemHealth(

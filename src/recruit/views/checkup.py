@@ -30,14 +30,18 @@ def show_checkup(checkup: Checkup) -> None:
 
 
 def _show_subsystems(subsystems: Sequence[SubsystemHealth]) -> None:
-    with_needs = any(subsystem.needs for subsystem in subsystems)
-    grid = table("Subsystem", "Health", "Type", "Worker", *["Needs"] * with_needs)
+    in_use = [heading for heading in ("For each", "Needs") if any(_waits(each)[heading] for each in subsystems)]
+    grid = table("Subsystem", "Health", "Type", "Worker", *in_use)
     for subsystem in subsystems:
         problems = len(subsystem.findings)
         sound = text("paused", "yellow") if subsystem.paused else text("ok", "green")
         health = text(digest.count(problems, "problem"), "red") if problems else sound
         worker = subsystem.arn.split(":", 5)[-1] if subsystem.arn else "not known until it applies"
         worker += f" in {subsystem.account}" * bool(subsystem.account)
-        needs = [text(", ".join(subsystem.needs))] * with_needs
-        grid.add_row(text(subsystem.name), health, text(subsystem.job_type or ""), text(worker), *needs)
+        waits = [text(", ".join(_waits(subsystem)[heading])) for heading in in_use]
+        grid.add_row(text(subsystem.name), health, text(subsystem.job_type or ""), text(worker), *waits)
     show(grid)
+
+
+def _waits(subsystem: SubsystemHealth) -> dict[str, list[str]]:
+    return {"For each": subsystem.for_each, "Needs": subsystem.needs}
