@@ -7,6 +7,15 @@ Parameters:
     Description: The recruiter whose aggregator merges the exports. It must be deployed first.
     AllowedPattern: "[A-Za-z0-9-]{1,54}"
     ConstraintDescription: must be letters, digits and hyphens
+  Subsystem:
+    Type: String
+    Default: ""
+    Description: Whose exports these are. With it, other stacks can find the reader's policy in Parameter Store.
+    AllowedPattern: "[A-Za-z0-9_-]{0,64}"
+    ConstraintDescription: must be a subsystem's name
+
+Conditions:
+  HasSubsystem: !Not [!Equals [!Ref Subsystem, ""]]
 
 Resources:
   # The bucket and its grant outlive the stack, so that Recruit can still copy what a departed team exported.
@@ -70,6 +79,28 @@ Resources:
             Action: [s3:PutObject, s3:AbortMultipartUpload]
             Resource: !Sub ${Bucket.Arn}/exports/*
 
+  # So does this one, which other teams' roles have.
+  ReaderPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: Lets a Recruit worker read from one export bucket.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub ${Bucket.Arn}/exports/*
+
+  ReaderPolicyParameter:
+    Type: AWS::SSM::Parameter
+    Condition: HasSubsystem
+    Properties:
+      Name: !Sub /recruit/${Recruiter}/exports/${Subsystem}/reader-policy-arn
+      Type: String
+      Value: !Ref ReaderPolicy
+
 Outputs:
   BucketName:
     Description: The worker's EXPORT_BUCKET. Keys must begin with exports/.
@@ -77,3 +108,6 @@ Outputs:
   WriterPolicyArn:
     Description: Attach this to the worker's role.
     Value: !Ref WriterPolicy
+  ReaderPolicyArn:
+    Description: Attach this to the role of a worker that reads these exports with job.rows.
+    Value: !Ref ReaderPolicy

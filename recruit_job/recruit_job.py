@@ -7,6 +7,7 @@
 It needs Python 3.11 or later, and only what the Lambda runtime has. A decider can use it too: see `decider`.
 """
 
+import contextlib
 import functools
 import json
 import os
@@ -14,7 +15,7 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -27,6 +28,7 @@ Previous = dict[str, list[Any]]
 Row = Mapping[str, object]
 
 _TRIES, _TRY_SECONDS, _PATIENCE_SECONDS = 8, 2, 5
+_CHUNK_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Shard:
     index: int = 0
     count: int = 1
     key: str | None = None
-    """Such as the tenant, if the decider gave its shards keys."""
+    """Such as the tenant, if the decider gave its shards keys. With ForEach, it is the source's key."""
     params: Any = None
 
 
@@ -90,9 +92,21 @@ class Job:
     def previous(self) -> Previous:
         """The results of what the subsystem waited for, by name and shard. Large ones need the results policy."""
         if self.event.get("previous") is None and (uri := self.event.get("previous_uri")):
-            bucket, _, key = uri.removeprefix("s3://").partition("/")
-            return dict(json.load(_s3().get_object(Bucket=bucket, Key=key)["Body"]))
+            return dict(json.load(_open(uri)))
         return dict(self.event.get("previous") or {})
+
+    def rows(self, subsystem: str, table: str) -> Iterator[dict[str, Any]]:
+        """Stream the rows that the results in `previous[subsystem]` wrote to the table with `job.export`.
+
+        The worker's role needs that subsystem's reader's policy.
+        """
+        if subsystem not in self.previous:
+            raise LookupError(
+                f"{subsystem} is not in job.previous, which has {', '.join(self.previous) or 'nothing'}. "
+                "Name it in ForEach or Needs. If it is optional, check that it is in job.previous first"
+            )
+        uris = _exported_files(subsystem, table, self.previous[subsystem])
+        return (_row(uri, line) for uri in uris for line in self._download(subsystem, uri))
 
     def export(self, table: str, rows: Iterable[Row], *, part: str = "rows") -> dict[str, str]:
         """Write the rows to the bucket in EXPORT_BUCKET. Returns the entry to list under `exports` in the result.
@@ -126,6 +140,24 @@ class Job:
         _s3().upload_fileobj(file, bucket, key)
         return f"s3://{bucket}/{key}"
 
+    def _download(self, subsystem: str, uri: str) -> Iterator[bytes]:
+        try:
+            body = _open(uri)
+        except _s3().exceptions.ClientError as error:
+            code = error.response["Error"]["Code"]
+            if code in ("NoSuchKey", "NoSuchBucket"):
+                raise FileNotFoundError(f"{uri} is gone. To write it again, rerun {subsystem}") from error
+            if code == "AccessDenied":
+                raise PermissionError(
+                    f"This worker may not read {uri}. Attach to its role the policy in the SSM parameter "
+                    f"/recruit/<recruiter>/exports/{subsystem}/reader-policy-arn, which export_bucket publishes if it "
+                    "is given Subsystem. A bucket in another account must grant the role s3:GetObject too. "
+                    f"If all that is so, the file is gone: rerun {subsystem}"
+                ) from error
+            raise
+        with contextlib.closing(body):
+            yield from body.iter_lines(_CHUNK_BYTES)
+
 
 class FakeJob(Job):
     """For tests. It keeps what it exports, and calls no AWS."""
@@ -135,9 +167,20 @@ class FakeJob(Job):
         """Each table's rows, as they were written."""
         return {}
 
+    @functools.cached_property
+    def _files(self) -> dict[str, list[bytes]]:
+        return {}
+
     def _upload(self, table: str, key: str, file: IO[bytes]) -> str:
-        self.exported.setdefault(table, []).extend(map(json.loads, file))
-        return f"s3://test/{key}"
+        uri = f"s3://test/{key}"
+        self._files[uri] = file.readlines()
+        self.exported.setdefault(table, []).extend(map(json.loads, self._files[uri]))
+        return uri
+
+    def _download(self, subsystem: str, uri: str) -> Iterator[bytes]:
+        if uri not in self._files:
+            raise FileNotFoundError(f"A test's job cannot read {uri}. Give make_job the `rows` of {subsystem}")
+        return iter(self._files[uri])
 
 
 def make_job(
@@ -147,14 +190,24 @@ def make_job(
     input: Mapping[str, Any] | None = None,
     params: Any = None,
     previous: Previous | None = None,
+    rows: Mapping[str, Mapping[str, Iterable[Row]]] | None = None,
     attempt: int = 1,
     subsystem: str = "test",
     generation: int = 1,
     backfill: bool = False,
     scheduled_at: datetime | None = None,
 ) -> FakeJob:
-    """A whole job for a test: `handler(make_job(input={"tenant": "acme"}))`."""
-    shard = shard or Shard()
+    """A whole job for a test: `handler(make_job(input={"tenant": "acme"}))`.
+
+    `rows={"extract": {"usage": [...]}}` is for `job.rows`. They become the exports of that subsystem's first result.
+    """
+    shard, files = shard or Shard(), {}
+    for name, tables in (rows or {}).items():
+        earlier = make_job(run_date=run_date, subsystem=name)
+        exports = [earlier.export(table, its_rows) for table, its_rows in tables.items()]
+        first, *others = (previous or {}).get(name) or [{}]
+        previous = {**(previous or {}), name: [{**first, "exports": exports}, *others]}
+        files.update(earlier._files)
     event = {
         "run_id": "test",
         "job_id": f"{subsystem}-{shard.index}-test",
@@ -172,7 +225,9 @@ def make_job(
         "previous": previous,
         "previous_uri": None,
     }
-    return FakeJob.of(event)
+    job = FakeJob.of(event)
+    job._files.update(files)
+    return job
 
 
 class Handler(Protocol[Given, Returned]):
@@ -259,6 +314,53 @@ def decider(function: Callable[[Recruitment], Decision]) -> Handler[Recruitment,
     return handler
 
 
+def _exported_files(subsystem: str, table: str, results: list[Any]) -> list[str]:
+    tables: dict[str, list[dict[str, Any]]] = {}
+    for entry in _exports(results):
+        tables.setdefault(str(entry.get("table", "data")).casefold(), []).append(entry)
+    entries = tables.get(table.casefold(), [])
+    if results and not entries:
+        raise LookupError(
+            f"The results of {subsystem} export {', '.join(tables) or 'nothing'}, and no table {table}. "
+            "Mend the name, or have it list job.export(...) under `exports` even when it has no rows"
+        )
+    for entry in entries:
+        if entry.keys() != {"uri", "table"} or not str(entry["uri"]).endswith(".jsonl"):
+            raise _foreign_export(entry.get("uri"))
+    return list(dict.fromkeys(entry["uri"] for entry in entries))
+
+
+def _exports(result: object) -> Iterator[dict[str, Any]]:
+    """It looks where the merge does, since a state machine often wraps what its functions return."""
+    if isinstance(result, str):
+        with contextlib.suppress(ValueError):
+            result = json.loads(result)
+    if isinstance(result, list):
+        for item in result:
+            yield from _exports(item)
+    elif isinstance(result, dict):
+        if isinstance(listed := result.get("exports"), list):
+            yield from (entry for entry in listed if isinstance(entry, dict))
+        yield from _exports([result[wrapper] for wrapper in ("Payload", "Output", "body") if wrapper in result])
+
+
+def _row(uri: str, line: bytes) -> dict[str, Any]:
+    try:
+        row = json.loads(line)
+    except ValueError as error:
+        raise _foreign_export(uri) from error
+    if not isinstance(row, dict):
+        raise _foreign_export(uri)
+    return row
+
+
+def _foreign_export(uri: object) -> ValueError:
+    return ValueError(
+        f"{uri} is not JSON Lines from job.export, which is all that job.rows reads. "
+        "Write it with job.export, or take its entry from job.previous and read the file yourself"
+    )
+
+
 def _store(job: Job, url: str, receipt: bytes) -> None:
     """The URL is signed for this attempt's receipt alone. Failing to store it must not fail work that is done."""
     request = urllib.request.Request(url, receipt, {"If-None-Match": "*"}, method="PUT")
@@ -291,6 +393,11 @@ def _cell(value: object) -> str:
     if isinstance(value, bytes | set | frozenset):
         raise TypeError(f"A row cannot hold {type(value).__name__}. Make it text or a list")
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _open(uri: str) -> Any:
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return _s3().get_object(Bucket=bucket, Key=key)["Body"]
 
 
 @functools.cache

@@ -58,6 +58,7 @@ Resources:
       Location: ../../export_bucket/template.yaml
       Parameters:
         Recruiter: !Ref Recruiter
+        Subsystem: subsystem-a
 
   LogGroup:
     Type: AWS::Logs::LogGroup

@@ -85,6 +85,7 @@ Resources:
       Location: ../../export_bucket/template.yaml
       Parameters:
         Recruiter: !Ref Recruiter
+        Subsystem: subsystem-b
 
   LogGroup:
     Type: AWS::Logs::LogGroup

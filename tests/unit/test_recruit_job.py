@@ -14,13 +14,15 @@ import recruit_job
 from recruit_job import Job, Shard, decider, make_job, make_recruitment, worker
 from recruiter import contract
 from tests.rules.world import World, applies
-from tests.unit.wire import BUCKET
+from tests.unit.wire import BUCKET, refusal, reply_with
 
 
 @pytest.fixture
 def s3(session, monkeypatch):
-    monkeypatch.setattr(recruit_job, "_s3", lambda: session.client("s3"))
-    return session.client("s3")
+    client = session.client("s3")
+    monkeypatch.setattr(recruit_job, "_s3", lambda: client)
+    monkeypatch.setenv("EXPORT_BUCKET", BUCKET)
+    return client
 
 
 @pytest.fixture
@@ -95,8 +97,7 @@ def test_previous_is_there_whatever_its_size(s3):
     assert make_job().previous == {}
 
 
-def test_an_export_keeps_its_values_and_a_retry_overwrites_it(s3, monkeypatch):
-    monkeypatch.setenv("EXPORT_BUCKET", BUCKET)
+def test_an_export_keeps_its_values_and_a_retry_overwrites_it(s3):
     row = {
         "price": Decimal("1.50"),
         "at": datetime.fromisoformat("2026-04-01T02:03:04+09:00"),
@@ -116,6 +117,88 @@ def test_a_second_export_cannot_overwrite_the_first():
         job.export("orders", [{"id": 2}])
     job.export("orders", [{"id": 3}], part="late")
     assert job.exported == {"orders": [{"id": 1}, {"id": 3}]}
+
+
+def exported(index=0, **tables):
+    job = Job.of(make_job(subsystem="extract", shard=Shard(index)).event)
+    return {"exports": [job.export(table, rows) for table, rows in tables.items()]}
+
+
+def after(*results):
+    return Job.of(make_job(previous={"extract": list(results)}).event)
+
+
+def test_rows_are_those_of_one_table_in_the_order_of_the_results(s3):
+    first, second = [{"note": "a\r\nb\u2028緑"}, {"note": None}], [{"note": "x" * 2_000_000}]
+    job = after(exported(0, usage=first, other=[{"n": 1}]), None, exported(2, usage=[]), exported(3, Usage=second))
+    assert list(job.rows("extract", "usage")) == first + second
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda own: {"Payload": own}, lambda own: [{"Output": json.dumps(own)}], lambda own: own | {"body": own}],
+    ids=["Payload", "nested execution", "copy"],
+)
+def test_rows_are_found_in_what_a_state_machine_wraps(s3, wrap):
+    assert list(after(wrap(exported(usage=[{"n": 1}]))).rows("extract", "usage")) == [{"n": 1}]
+
+
+def test_a_file_is_not_opened_before_its_rows_are_wanted_and_a_lost_one_says_so(s3):
+    lost = {"exports": [{"uri": f"s3://{BUCKET}/lost.jsonl", "table": "usage"}]}
+    rows = after(exported(usage=[{"n": 1}]), lost).rows("extract", "usage")
+    assert next(rows) == {"n": 1}
+    with pytest.raises(FileNotFoundError, match="rerun extract"):
+        next(rows)
+
+
+def test_a_subsystem_that_had_no_job_has_no_rows():
+    assert list(after().rows("extract", "usage")) == []
+
+
+@pytest.mark.parametrize(
+    ("result", "subsystem", "said"),
+    [
+        ({}, "crm", "crm is not in job.previous, which has extract. Name it in ForEach or Needs"),
+        (None, "extract", "export nothing, and no table usage"),
+        ({"exports": [{"uri": "s3://b/a.jsonl", "table": "use"}]}, "extract", "export use, and no table usage"),
+    ],
+)
+def test_rows_that_the_job_was_not_handed_are_an_error_at_once(result, subsystem, said):
+    with pytest.raises(LookupError, match=said):
+        after(result).rows(subsystem, "usage")
+
+
+@pytest.mark.parametrize(
+    ("key", "stated", "body"),
+    [
+        ("a.csv", {}, ""),
+        ("parts/", {}, ""),
+        ("a.jsonl", {"dialect": "dynamodb"}, '{"Item": {}}'),
+        ("a.jsonl", {}, "a,b"),
+        ("a.jsonl", {}, "[1]"),
+        ("a.jsonl", {}, b"\x1f\x8b"),
+    ],
+)
+def test_rows_refuses_an_export_that_job_export_did_not_write(s3, key, stated, body):
+    s3.put_object(Bucket=BUCKET, Key=key, Body=body)
+    job = after({"exports": [{"uri": f"s3://{BUCKET}/{key}", "table": "usage"} | stated]})
+    with pytest.raises(ValueError, match=f"{key} is not JSON Lines from job.export"):
+        list(job.rows("extract", "usage"))
+
+
+def test_a_denied_read_names_the_policy_to_attach(s3):
+    job = after(exported(usage=[]))
+    reply_with(s3.meta.events, "GetObject", refusal(403, "AccessDenied"))
+    with pytest.raises(PermissionError, match="/exports/extract/reader-policy-arn"):
+        list(job.rows("extract", "usage"))
+
+
+def test_a_test_supplies_rows_as_a_real_job_would_find_them():
+    job = make_job(previous={"extract": [{"total": 3}]}, rows={"extract": {"usage": [{"price": Decimal("1.50")}]}})
+    assert list(job.rows("extract", "usage")) == [{"price": "1.50"}]
+    assert (job.previous["extract"][0]["total"], job.exported) == (3, {})
+    with pytest.raises(FileNotFoundError, match="Give make_job the `rows`"):
+        list(make_job(previous=job.previous).rows("extract", "usage"))
 
 
 @pytest.mark.parametrize(
