@@ -1,6 +1,7 @@
 """Deploying to the sandbox with the real `sam deploy`."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -44,6 +45,11 @@ def deploy(sandbox: Sandbox, folder: Path, stack: str, parameters: Mapping[str, 
         cure = "this account's link first: see `recruit link --local`"
         cure = cure if int(sandbox.account or 0) else "that recruiter first, as `recruit demo --keep` does"
         advice = f". Deploy {cure}" * ("resolve:ssm:/recruit/" in why)
+        if reader := re.search(r"exports/([\w-]+)/reader-policy-arn", why):
+            advice = (
+                f". Deploy {reader[1]} first, and give its export_bucket the parameter Subsystem. If it has no "
+                f"export bucket in this account, delete the line with {reader[0]} from {template}"
+            )
         if "not authorized to perform: sns:Subscribe" in why:
             advice = f". The recruiter does not trust this account: deploy it with TrustedAccounts={sandbox.account}"
         raise Problem(f"Stack {stack} did not deploy: {why}{advice}")
