@@ -22,6 +22,14 @@ COMBINATIONS = [
     for count in range(len(OPTIONS) + 1)
     for chosen in itertools.combinations(OPTIONS, count)
 ]
+COMBINATIONS += [
+    ["--job-type", job_type, *options]
+    for job_type in ("lambda", "state_machine", "command")
+    for options in (
+        ["--for-each", LONGEST[1]],
+        ["--for-each", f"{LONGEST[1]}.files, rate, crm?", "--needs", "tax", "--exports", "--decider"],
+    )
+]
 LINT = runpy.run_path(str(ROOT / ".ci/lint_templates.py"))
 
 
@@ -90,6 +98,32 @@ def test_needs_may_be_given_more_than_once(tmp_path):
 def test_bad_needs_are_a_usage_error_and_write_nothing(tmp_path, needs, said):
     with pytest.raises(Usage, match=said):
         new(tmp_path / "team", "--needs", needs)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_role_reads_the_exports_of_those_that_it_must_follow_by_key(tmp_path):
+    template = new(tmp_path / "team", "--for-each", "lister.files,rate,crm?", "--needs", "tax") / "template.yaml"
+    resources = yaml_parse(template.read_text())["Resources"]
+    assert resources["Entry"]["Properties"]["Parameters"]["ForEach"] == "lister.files, rate, crm?"
+    attached = str(resources["WorkerRole"]["Properties"]["ManagedPolicyArns"])
+    readers = re.compile(r"exports/(\w+)/reader-policy-arn")
+    assert readers.findall(attached) == ["rate"]
+    assert readers.findall(template.read_text()) == ["lister", "rate", "crm", "tax"]
+
+
+@pytest.mark.parametrize(
+    ("for_each", "said"),
+    [
+        *((bad, "must be as in rate,crm") for bad in ("a b", "a,", "a.b.c", 'a"', "a\nb")),
+        ("a?", "cannot be optional"),
+        ("a,b.c", "only the first"),
+        ("a,tax", "cannot be named again"),
+        ("team.files", "team itself"),
+    ],
+)
+def test_a_bad_for_each_is_a_usage_error_and_writes_nothing(tmp_path, for_each, said):
+    with pytest.raises(Usage, match=said):
+        new(tmp_path / "team", "--for-each", for_each, "--needs", "tax")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -80,6 +80,30 @@ def test_each_kind_exports_has_a_decider_and_reads_needs_of_any_size(recruiter, 
     assert recruiter.start({"tenant": "initech"}).answers["by-function"] == "declined"
 
 
+def test_each_kind_follows_another_team_by_key_and_reads_its_rows(recruiter, team, rig):
+    outputs = team("extract", "lambda", "--exports", "--decider").deploy()
+    kinds = {"by-function": "lambda", "by-machine": "state_machine", "by-command": "command"}
+    for name, job_type in kinds.items():
+        joined = team(name, job_type, "--for-each", "extract")
+        file = "worker.py" if job_type == "command" else "src/worker.py"
+        joined.edit(file, "job.input", '[row["job"] for row in job.rows("extract", "extract")]')
+        outputs |= joined.deploy()
+    with rig.agent(queue=outputs["QueueArn"], command=[sys.executable, str(joined.folder / "worker.py")]):
+        run = recruiter.start()
+        assert run.ending == "succeeded"
+    for name in kinds:
+        results = [run.job(name, shard)["result"] for shard in (0, 1)]
+        assert [(each["key"], each["received"], each["input"]) for each in results] == [
+            (key, {"extract": 1}, [f"extract/{key}"]) for key in ("acme", "globex")
+        ]
+
+
+def test_following_a_team_without_an_export_bucket_says_which_line_to_delete(team):
+    follower = team("follower", "lambda", "--for-each", "plain")
+    with pytest.raises(Problem, match="delete the line with exports/plain/reader-policy-arn"):
+        follower.deploy()
+
+
 def test_a_newcomer_joins_breaks_it_learns_why_mends_it_and_resumes(recruiter, team):
     team("steady").deploy()
     billing = team("billing")

@@ -16,7 +16,10 @@ SHIPPED = sorted(file for file in FILES if not file.startswith(("tests/", "bench
 SCAFFOLDED = {
     f"new:{job_type}:{size}": Scaffold("new", "integration", job_type, **options)
     for job_type in ("lambda", "state_machine", "command")
-    for size, options in {"plain": {}, "full": {"exports": True, "decider": True, "needs": ["a", "b?"]}}.items()
+    for size, options in {
+        "plain": {},
+        "full": {"exports": True, "decider": True, "needs": ["a", "b?"], "for_each": ["c"]},
+    }.items()
 }
 LINT = runpy.run_path(str(ROOT / ".ci/lint_templates.py"))
 

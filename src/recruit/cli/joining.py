@@ -23,6 +23,10 @@ def new(
     needs: Annotated[
         list[str] | None, Option(metavar="NAME[,NAME?]", help="Subsystems to wait for. One that ends in ? is optional.")
     ] = None,
+    for_each: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[.LIST][,NAME?]", help="Run a job for each of NAME's jobs, or each item that it lists."),
+    ] = None,
 ) -> None:
     """Write a subsystem that deploys as it is."""
     from recruit.operate.deployment import DEFAULT_NAME
@@ -30,15 +34,24 @@ def new(
     from recruit.views.terminal import say
 
     name, recruiter = name_of(folder), target.recruiter or DEFAULT_NAME
-    listed = [need.strip() for given in needs or [] for need in given.split(",")]
-    Scaffold(name, recruiter, job_type, exports, decider, listed).write(folder)
+    scaffold = Scaffold(name, recruiter, job_type, exports, decider, _names(needs), _names(for_each))
+    scaffold.write(folder)
     if target.json:
         print(json.dumps({"subsystem": name, "recruiter": recruiter, "folder": str(folder)}))
         return
     path = shlex.quote(str(folder))
     say(f"Wrote {name}, which applies to {recruiter}. Its README.md says what to edit.")
+    for source in scaffold.reads:
+        say(
+            f"It may read the exports of {source}, so deploy {source} first. If {source} has no export bucket in this "
+            f"account, delete the line with exports/{source}/reader-policy-arn from template.yaml."
+        )
     say(f"Deploy it to the sandbox: recruit local deploy {path}")
     say(f"Or to AWS: cd {path} && sam build && sam deploy")
+
+
+def _names(options: list[str] | None) -> list[str]:
+    return [name.strip() for given in options or [] for name in given.split(",")]
 
 
 def link(

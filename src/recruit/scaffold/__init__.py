@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pydantic import ValidationError
 
 from recruit.errors import Usage
 from recruit.templates import STACKS
-from recruiter.contract import JobType, limits
+from recruiter.contract import Answer, JobSettings, JobType, limits
 from recruiter.contract.base import NAME
+from recruiter.contract.errors import explain
 
 NAMES_TOGETHER = 55  # Lambda allows 64 characters for recruit_<Recruiter>_<Subsystem>.
+READER_POLICIES = 8  # A role may have 10 managed policies, and a worker's has two others.
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Scaffold:
     exports: bool = False
     decider: bool = False
     needs: Sequence[str] = ()
+    for_each: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for what, value in (("DIR's name", self.name), ("--recruiter", self.recruiter)):
@@ -31,24 +35,46 @@ class Scaffold:
                 raise Usage(f"{what} must be letters, digits and hyphens (got {value})")
         if (length := len(self.name + self.recruiter)) > NAMES_TOGETHER:
             raise Usage(f"{self.name} and {self.recruiter} may have {NAMES_TOGETHER} characters together, not {length}")
+        self._check_needs()
+        self._check_for_each()
+
+    def _check_needs(self) -> None:
         if len(self.needs) > limits.NEEDS:
             raise Usage(f"--needs may name {limits.NEEDS} subsystems, not {len(self.needs)}")
-        for need, needed in zip(self.needs, self.needed, strict=True):
+        names = [need.removesuffix("?") for need in self.needs]
+        for need, needed in zip(self.needs, names, strict=True):
             if not re.fullmatch(NAME, needed):
                 raise Usage(f"--needs must be subsystems' names separated by commas, as in billing,crm? (got {need!a})")
             if needed == self.name:
                 raise Usage(f"--needs names {needed} itself, which would wait for ever")
-            if self.needed.count(needed) > 1:
+            if names.count(needed) > 1:
                 raise Usage(f"--needs names {needed} more than once")
 
+    def _check_for_each(self) -> None:
+        try:
+            settings = self.settings
+        except ValidationError as error:
+            raise Usage(f"--for-each must be as in rate,crm? or lister.files: {explain(error)}") from error
+        if self.name in settings.needed:
+            raise Usage(f"--for-each names {self.name} itself, which would wait for ever")
+
     @property
-    def needed(self) -> list[str]:
-        return [need.removesuffix("?") for need in self.needs]
+    def settings(self) -> JobSettings:
+        return Answer(apply=False, needs=list(self.needs), for_each=list(self.for_each))
+
+    @property
+    def reads(self) -> list[str]:
+        """Whose reader's policy the worker's role has. A policy that is not there fails the deploy, so few are."""
+        if not self.work_function:
+            return []
+        return [name for name in self.settings.followed if name in self.settings.required][:READER_POLICIES]
 
     @property
     def work_function(self) -> bool:
         """A state machine calls a function to export, or to read a `previous` of any size."""
-        return self.job_type == "lambda" or (self.job_type == "state_machine" and (self.exports or bool(self.needs)))
+        if self.job_type == "state_machine":
+            return self.exports or bool(self.settings.waits)
+        return self.job_type == "lambda"
 
     @property
     def worker_file(self) -> str | None:
@@ -84,7 +110,9 @@ class Scaffold:
             keep_trailing_newline=True,
             trim_blocks=True,
         )
-        facts = vars(self) | {name: getattr(self, name) for name in ("needed", "work_function", "worker_file")}
+        facts = vars(self) | {
+            name: getattr(self, name) for name in ("settings", "reads", "work_function", "worker_file")
+        }
         facts["copies"] = self._copies()
         return {path: environment.get_template(f"{Path(path).name}.jinja").render(facts) for path in paths}
 
