@@ -77,15 +77,29 @@ def batch(sandbox: Sandbox) -> None:
 
 
 def tenants(sandbox: Sandbox) -> None:
-    _deploy(sandbox, "subsystems/tenants", BrokenTenant="globex")
+    _deploy(sandbox, "subsystems/tenants", BrokenTenant="globex", SlowTenant="sakura")
     deployment = Deployment.find(sandbox.session(), DEFAULT_NAME)
-    _heading("A dry run shows who waits for whom")
+    _heading("A dry run shows the chain that each tenant goes through")
     _run(deployment, {"recruit": {"dry_run": True}}, "planned")
-    _heading("One tenant's job fails. The other tenants are billed, and what needs billing is held back")
+    _heading("sakura is slow and globex is broken. Neither holds up another tenant")
     failed = _run(deployment, {}, "failed")
-    _heading("Once billing is mended, a resume runs only what is missing")
-    _deploy(sandbox, "subsystems/tenants", BrokenTenant="none")
-    _show_result(_run(deployment, {"recruit": {"resume": failed.run_id}}).jobs[-1])
+    _show_invoices(failed)
+    _heading("Once globex is mended, a resume finishes its chain and redoes no other tenant's")
+    _deploy(sandbox, "subsystems/tenants", BrokenTenant="none", SlowTenant="sakura")
+    mended = _run(deployment, {"recruit": {"resume": failed.run_id}})
+    _show_invoices(mended)
+    ran = [job.name for job in mended.jobs if not job.reused]
+    say(f"The resume ran {' and '.join(ran)}, and reused the other {len(mended.jobs) - len(ran)} jobs.")
+
+
+def _show_invoices(report: Report) -> None:
+    """Those that this run made."""
+    made = [job for job in report.jobs if job.subsystem == "invoice" and job.result and not job.reused]
+    say()
+    for job in made:
+        if job.ended_at:
+            after = digest.duration((job.ended_at - report.started_at).total_seconds())
+            say(text(f"{job.name} returned after {after}: ", "bold"), limits.encode(job.result).decode())
 
 
 def accounts(sandbox: Sandbox) -> None:

@@ -63,7 +63,7 @@ def test_the_unchanged_samples_run_there_and_their_exports_are_merged(recruiter,
     stack = join(recruiter, team, "tenants")
     run = recruiter.start(ON_DAY)
     assert orders(run) == shipped("a", DAY) + shipped("b", DAY)
-    assert run.job("statements")["result"]["total"] == 3630
+    assert run.job("invoice")["result"]["invoice"] == "acme owes $480"
     assert set(doctor(recruiter).values()) == {""}
     assert team.id in recruiter.recruit("status", run.id).stdout
     assert team.delete(stack)

@@ -12,6 +12,7 @@ import pytest
 from recruit.errors import Problem
 from recruit.operate.deployment import Deployment
 from recruit.operate.doctor import Doctor
+from recruit.scaffold import Scaffold
 from recruiter.aws import Clock
 from recruiter.dates.standing import Pause, StandingOrders
 from tests.rig import slots
@@ -314,11 +315,12 @@ def test_doctor_reports_a_disabled_schedule_a_missed_slot_a_bad_input_and_a_paus
         assert words in done.stdout
 
 
-def test_a_recruiter_made_from_recruit_worker_alone_has_dates_slots_and_official_runs(account):
+def test_a_recruiter_made_from_recruit_worker_alone_has_dates_slots_and_official_runs(account, tmp_path):
     name = account.unique("bare")
     settings = {"ScheduleTimeZone": "Asia/Tokyo", "DateOffsetDays": "-1", "ScheduleInput": '{"site": "west"}'}
     account.deploy("recruit_worker", name, Name=name, **settings)
-    account.deploy("subsystems/tenants", f"{name}-tenants", Recruiter=name)
+    Scaffold("team", name).write(tmp_path)
+    account.deploy(tmp_path, f"{name}-team")
     bare = Recruiter(account, name)
     slot = {"recruit": {"standing": True, "scheduled_at": "2025-03-31T17:00:00Z"}}
     twins = [bare.start(slot) for _ in range(2)]

@@ -14,6 +14,10 @@ def ids(run):
     return {job["shard_key"]: job["job_id"] for job in run.report["jobs"]}
 
 
+def ran(report):
+    return [(job["subsystem"], job["shard_key"]) for job in report["jobs"] if not job["reused"]]
+
+
 def test_a_job_has_its_key_and_params_and_a_failure_is_named_by_its_key(rig, cast):
     run = rig.play(**cast(a={"shards": [{"key": "緑茶/1", "params": {"seats": 3}}, "acme"], "fail": {1: ALWAYS}}))
     assert run.ending == "Recruit.JobsFailed"
@@ -72,29 +76,34 @@ def test_the_sample_bills_each_tenant_and_redoes_one(account, recruiter):
     sample = "subsystems/tenants", f"{recruiter.name}-sample"
     account.deploy(*sample, Recruiter=recruiter.name, BrokenTenant="acme")
     broken = recruiter.start()
-    assert broken.statuses == {"billing": ["failed"] + ["succeeded"] * 3, "statements": ["skipped"]}
-    assert "billing/acme" in broken.execution["cause"]
-    assert "billing/acme" in recruiter.recruit("status", broken.id).stdout
+    others = ["succeeded"] * 3
+    assert broken.statuses == {
+        "extract": ["succeeded", *others],
+        "rate": ["failed", *others],
+        "invoice": ["skipped", *others],
+    }
+    assert "rate/acme" in broken.execution["cause"]
+    assert "rate/acme" in recruiter.recruit("status", broken.id).stdout
 
     account.deploy(*sample, Recruiter=recruiter.name, BrokenTenant="none")
     run = recruiter.start({"recruit": {"resume": broken.id}})
-    assert [job["reused"] for job in run.report["jobs"]] == [False, True, True, True, False]
-    assert run.job("statements")["result"]["total"] == 40 * 12 + 250 * 9 + 8 * 15 + 65 * 12
+    assert ran(run.report) == [("rate", "acme"), ("invoice", "acme")]
+    assert run.job("invoice")["result"]["invoice"] == "acme owes $480"
 
-    again = json.loads(recruiter.recruit("resume", run.id, "--rerun", "billing/globex", "--json").stdout)
+    again = json.loads(recruiter.recruit("resume", run.id, "--rerun", "extract/globex", "--json").stdout)
     assert again["status"] == "succeeded"
-    redone = [(job["subsystem"], job["shard_key"]) for job in again["jobs"] if not job["reused"]]
-    assert redone == [("billing", "globex"), ("statements", None)]
+    assert ran(again) == [("extract", "globex"), ("rate", "globex"), ("invoice", "globex")]
 
 
 def test_the_sample_plans_a_thousand_tenants(account, recruiter, tmp_path):
-    shutil.copytree(ROOT / "entry_worker", tmp_path / "entry_worker")
+    for nested in ("entry_worker", "export_bucket"):
+        shutil.copytree(ROOT / nested, tmp_path / nested)
     sample = shutil.copytree(ROOT / "subsystems/tenants", tmp_path / "subsystems/tenants")
     tenants = {f"tenant-{number:04}": {"seats": number, "price": 9} for number in range(1000)}
-    with (sample / "src/billing.py").open("a") as source:
+    with (sample / "src/extract.py").open("a") as source:
         source.write(f"\nTENANTS = {tenants}\n")
     account.deploy(sample, f"{recruiter.name}-sample", Recruiter=recruiter.name)
     run = recruiter.start({"recruit": {"dry_run": True}})
     assert run.ending == "planned"
-    assert [job["shard_key"] for job in run.report["jobs"]] == [*tenants, None]
+    assert [job["shard_key"] for job in run.report["jobs"]] == [*tenants] * 3
     assert recruiter.keys(f"runs/{run.id}/attempts/") == []

@@ -4,7 +4,7 @@ import pytest
 
 from recruit_job import Shard, make_job, make_recruitment
 from subsystems.subsystem_a.src import web_orders
-from subsystems.tenants.src import billing, statements
+from subsystems.tenants.src import extract, invoice, rate
 from tests.rig.account import ROOT
 
 
@@ -14,25 +14,28 @@ def test_a_tenants_web_orders_are_exported_for_the_jobs_date():
     assert [(order["date"], order["price"]) for order in job.exported["orders"]] == [("2026-04-01", "1.50")]
 
 
-def billing_jobs():
-    return [make_job(shard=Shard(**shard)) for shard in billing.decide(make_recruitment())["shards"]]
+def tenants():
+    return [Shard(**shard) for shard in extract.decide(make_recruitment())["shards"]]
 
 
-def test_every_tenant_gets_a_statement():
-    bills = [billing.handler(job) for job in billing_jobs()]
-    assert statements.handler(make_job(previous={"billing": bills})) == {
-        "date": "2026-04-01",
-        "statements": ["acme owes $480", "globex owes $2,250", "initech owes $120", "sakura owes $780"],
-        "total": 3630,
-    }
+def rated(shard):
+    extracting = make_job(shard=shard)
+    extract.handler(extracting)
+    return rate.handler(make_job(shard=shard, rows={"extract": extracting.exported}))
+
+
+def test_every_tenant_gets_an_invoice():
+    jobs = [make_job(shard=shard, previous={"rate": [rated(shard)]}) for shard in tenants()]
+    owed = ["acme owes $480", "globex owes $2,250", "initech owes $120", "sakura owes $780"]
+    assert [invoice.handler(job) for job in jobs] == [{"date": "2026-04-01", "invoice": line} for line in owed]
 
 
 def test_only_the_broken_tenant_fails(monkeypatch):
     monkeypatch.setenv("BROKEN_TENANT", "globex")
-    acme, globex, *_ = billing_jobs()
-    assert billing.handler(acme) == {"tenant": "acme", "amount": 480}
+    acme, globex, *_ = tenants()
+    assert rated(acme) == {"amount": 480}
     with pytest.raises(RuntimeError, match="globex"):
-        billing.handler(globex)
+        rated(globex)
 
 
 def test_the_samples_share_the_one_recruit_job():

@@ -1,6 +1,7 @@
-"""A subsystem with one job for each tenant. Its decider names the tenants, and its worker bills one."""
+"""The first team. Its decider names the tenants, and its worker exports one tenant's usage."""
 
 import os
+import time
 
 from recruit_job import Decision, Job, Recruitment, decider, worker
 
@@ -11,6 +12,7 @@ TENANTS = {
     "initech": {"seats": 8, "price": 15},
     "sakura": {"seats": 65, "price": 12},
 }
+SLOW_SECONDS = 8
 
 
 @decider
@@ -21,6 +23,7 @@ def decide(recruitment: Recruitment) -> Decision:
 @worker
 def handler(job: Job) -> dict[str, object]:
     tenant, plan = job.shard.key, job.shard.params
-    if tenant == os.environ.get("BROKEN_TENANT"):  # To try a failure, deploy with BrokenTenant=globex.
-        raise RuntimeError(f"The books of {tenant} do not balance")
-    return {"tenant": tenant, "amount": plan["seats"] * plan["price"]}
+    if tenant == os.environ.get("SLOW_TENANT"):
+        time.sleep(SLOW_SECONDS)
+    usage = ({"date": job.run_date, "tenant": tenant, "seat": seat, "days": 1} for seat in range(plan["seats"]))
+    return {"exports": [job.export("usage", usage)]}
