@@ -104,6 +104,25 @@ def test_following_a_team_without_an_export_bucket_says_which_line_to_delete(tea
         follower.deploy()
 
 
+def test_a_bucket_without_a_subsystem_deploys_and_a_reader_without_its_policy_is_told(recruiter, team):
+    extract = team("extract", "lambda", "--exports")
+    nested = "export_bucket/template.yaml\n      Parameters:\n        Recruiter: !Ref Recruiter\n"
+    extract.edit("template.yaml", f'{nested}        Subsystem: "extract"\n', nested)
+    reader = team("reader", "lambda", "--needs", "extract")
+    reader.edit("src/worker.py", "job.input", 'list(job.rows("extract", "extract"))')
+    extract.deploy()
+    reader.deploy()
+    error = recruiter.start().job("reader")["error"]
+    assert (error["type"], "exports/extract/reader-policy-arn" in error["message"]) == ("PermissionError", True)
+
+
+def test_for_each_beside_shards_does_not_deploy(account, recruiter):
+    worker = {"JobType": "lambda", "WorkerArn": "arn:aws:lambda:us-east-1:000000000000:function:none"}
+    terms = {"Recruiter": recruiter.name, "Subsystem": "both", "ForEach": "rate", "Shards": "2"}
+    with pytest.raises(Problem, match="does not go with Shards"):
+        account.deploy("entry_worker", f"{recruiter.name}-both", **worker, **terms)
+
+
 def test_a_newcomer_joins_breaks_it_learns_why_mends_it_and_resumes(recruiter, team):
     team("steady").deploy()
     billing = team("billing")
