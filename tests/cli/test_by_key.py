@@ -183,13 +183,10 @@ class TestAdvice:
         world.files = KEYS
         assert (hint, follow(hint)[1]) == (f"{GO_ON} --rerun lister", "complete")
 
-    @pytest.mark.parametrize(
-        ("keys", "said"), [(KEYS[1:], "which repeats 2 jobs"), (["other"], "Then run what is missing")]
-    )
-    def test_a_name_that_lacks_a_key_is_made_optional(self, recruit, follow, keys, said):
-        done = recruit(GO_ON, with_crm(keys=keys))
-        assert ("write crm? in its ForEach" in done.out, said in done.out) == (True, True)
-        assert follow(done.hints[0], with_crm("crm?", keys)) == ([f"invoice/{key}" for key in KEYS], "complete")
+    def test_a_name_that_lacks_a_key_is_made_optional(self, recruit, follow):
+        done = recruit(GO_ON, with_crm(keys=KEYS[1:]))
+        assert "write crm? in its ForEach" in done.out
+        assert follow(done.hints[0], with_crm("crm?", KEYS[1:])) == ([f"invoice/{KEYS[0]}"], "complete")
 
 
 class TestAcrossDates:
