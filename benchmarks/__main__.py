@@ -2,7 +2,7 @@ import argparse
 
 from benchmarks.command_line import command_line
 from benchmarks.editing import editing
-from benchmarks.graphs import chains, in_memory
+from benchmarks.graphs import chains, in_memory, tenants
 from benchmarks.jobs import commands, large_results, loud_command, many_jobs
 from benchmarks.merge import merge
 from benchmarks.releases import releases
@@ -14,6 +14,7 @@ from tests.rig.account import SandboxAccount
 ALL = (
     releases,
     chains,
+    tenants,
     in_memory,
     editing,
     subscribers,

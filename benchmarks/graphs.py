@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from statistics import median
 
 from benchmarks.bench import Bench, Lines
 from tests.rig.account import SandboxAccount
@@ -26,6 +27,20 @@ def chains(account: SandboxAccount) -> Lines:
     took = bench.side_run({"seconds": seconds}).seconds
     yield "Two chains, stated with Needs", f"{took:.1f} s. The longest path takes 18 s, and stages would take 26 s"
     bench.chill()
+
+
+def tenants(account: SandboxAccount) -> Lines:
+    """As many jobs in a chain of `ForEach` as in one subsystem. They take turns."""
+    chain, plain = Bench(account, "chain"), Bench(account, "plain")
+    followers = {f"s{step}": chain.function | {"ForEach": f"s{step - 1}"} for step in (1, 2, 3)}
+    chain.enlist({"s0": chain.function | {"DeciderArn": chain.arns["Decider"]}, **followers})
+    plain.enlist({"s0": plain.function | {"DeciderArn": plain.arns["Decider"]}})
+    keys = [f"tenant-{number}" for number in range(1000)]
+    turns = [(chain.side_run({"shards": keys[:250]}), plain.side_run({"shards": keys})) for _ in range(4)]
+    chained, alone = (median(measured.seconds for measured in own) for own in zip(*turns[1:], strict=True))
+    yield "250 tenants through a chain of 4", f"{chained:.1f} s: {chained / alone:.2f} times 1,000 plain jobs"
+    chain.chill()
+    plain.chill()
 
 
 def in_memory(_account: SandboxAccount) -> Lines:

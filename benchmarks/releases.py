@@ -16,7 +16,7 @@ KINDS: dict[str, Callable[[Bench], Measured]] = {"a date's first run": Bench.nig
 
 def releases(account: SandboxAccount) -> Lines:
     old = released.unpack(RELEASE, account.sandbox.home / RELEASE)
-    for compare in (_pair, _chain, _shards):
+    for compare in (_pair, _chain, _shards, _hundred):
         name = compare.__name__.strip("_")
         benches = Bench(account, f"{name}-new"), Bench(account, f"{name}-old", old)
         yield from compare(*benches)
@@ -72,6 +72,14 @@ def _shards(*benches: Bench) -> Lines:
     yield "  transitions for each further shard", further(lambda measured: sum(cost.run_transitions(measured)))
     yield "    the wired Map's", f"{(totals[1] - totals[0]) / (MANY - FEW):.2f}"
     yield "  our own invocations for each", further(lambda measured: cost.invocations(measured).total())
+
+
+def _hundred(*benches: Bench) -> Lines:
+    for bench in benches:
+        bench.enlist({f"s{number}": bench.function for number in range(100)})
+    runs = _in_turns(benches, 3, Bench.side_run, warm_up=1)
+    yield "100 subsystems, warm, a side run", _times(runs)
+    yield "  DynamoDB requests", _both(own[-1].meter["dynamodb"].total() for own in runs)
 
 
 def _in_turns(
