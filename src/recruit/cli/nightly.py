@@ -1,4 +1,4 @@
-"""The commands that look after the standing job."""
+"""The commands that look after the dates and the schedule."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""What would keep the schedule from starting the standing job, and the slots that it has missed."""
+"""What would keep the schedule from starting its runs, and the slots that it has missed."""
 
 import json
 from collections.abc import Iterator
