@@ -131,7 +131,8 @@ class Ending:
             return None
         publishing, day = Publishing(self.store, self.continuing.calendar), self.run.run_date
         named = self._with_tables(self.record, merged, publishing, stopped=stopped)
-        if named != self.record and not self._store(named):
+        must_be_named_first = named.uncopied or not self.merges
+        if must_be_named_first and named != self.record and not self._store(named):
             return None
         publishing.mirror(named)
         successes = self.holdings.successes

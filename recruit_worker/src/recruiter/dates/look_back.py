@@ -53,7 +53,7 @@ def look_back(aws: Aws, run_id: str, *, adopted: bool = False) -> Past:
             held[ref].success = attempts.succeed(reports[ref], _keep(ledger, ref, news, adopted), news.ended_at)
             late[ref[0]].add(held[ref].job_key)
         else:
-            _note_doubt(held[ref], finding, claims[ref])
+            _note_unknown(held[ref], finding, claims[ref])
         if isinstance(news, Busy):
             past.running[reports[ref].name] = news
     past.holdings.note_late_successes(late)
@@ -87,7 +87,7 @@ def _over_by(aws: Aws, ledger: Ledger) -> datetime:
     return (summary and summary.ended_at) or (ended.ended_at if ended else aws.clock.now())
 
 
-def _note_doubt(job: DateJob, finding: Finding, claims: Claims) -> None:
+def _note_unknown(job: DateJob, finding: Finding, claims: Claims) -> None:
     """If an attempt may have done its work unheard, remember where word of it may yet come."""
     work, news = finding.work, finding.news
     unheard = [number for number, record in claims.items() if isinstance(record, Outcome) and record.unheard]

@@ -229,7 +229,7 @@ class Holdings:
 
 def held_jobs(plan: Plan, among: Iterable[PlannedSubsystem], jobs: Iterable[JobReport]) -> dict[str, DateSubsystem]:
     superseded = {(job.subsystem, job.shard): job for job in plan.superseded}
-    unknown = {doubt.job_id: doubt for doubt in plan.doubts}
+    unknown = {each.job_id: each for each in plan.unknown_outcomes}
     subsystems = {planned.name: DateSubsystem(planned, []) for planned in among}
     for job in jobs:
         own = subsystems[job.subsystem]

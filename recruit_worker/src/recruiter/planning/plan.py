@@ -39,7 +39,7 @@ def write_up(revision: Revision, roster: Roster) -> Plan:
     return Plan(
         subsystems=subsystems,
         sources=sources,
-        rulings=overrides,
+        status_overrides=overrides,
         absent=layout.absent,
         excused=sorted(
             {*unplanned, *(s.name for s, job in held if s.name in revision.left_out.skipped and not job.finished)}
@@ -47,7 +47,7 @@ def write_up(revision: Revision, roster: Roster) -> Plan:
         skipped_stages={layout.stage[name]: name for name in unheard},
         settled=[job for subsystem in subsystems for job in _settled(revision, subsystem, layout)],
         superseded=[job for s in subsystems for job in superseded_jobs(s, holdings.subsystems[s.name])],
-        doubts=[job.unknown.changed(stale=job.stale) for _, job in held if job.unknown and not job.finished],
+        unknown_outcomes=[job.unknown.changed(stale=job.stale) for _, job in held if job.unknown and not job.finished],
         carried=dict(_carried(revision, layout)),
         follows=holdings.run_id,
         after_expiry=holdings.after_expiry,

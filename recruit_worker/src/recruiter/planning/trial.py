@@ -30,7 +30,9 @@ def sources(subsystem: PlannedSubsystem, earlier: Plan) -> list[str]:
     settings, planned = subsystem.settings, {each.name: each for each in earlier.subsystems}
     if settings.waits:
         unheard = {
-            line.name for line in (*earlier.absent, *earlier.rulings) if line.status in ("silent", "error", "skipped")
+            line.name
+            for line in (*earlier.absent, *earlier.status_overrides)
+            if line.status in ("silent", "error", "skipped")
         }
         return [need for need in settings.needed if need in settings.required or need in planned or need in unheard]
     own = planned.get(subsystem.name)

@@ -23,7 +23,7 @@ OUT_OF_TIME = failure(JobError.RUN_TIMED_OUT, "The run's timeout_seconds passed 
 
 def skip_blocked(plan: Plan, found: Mapping[str, Readiness], jobs: Sequence[JobReport]) -> list[JobReport]:
     """A job that waits for a failure is skipped. Its error names the first cause, unless that is a failed stage."""
-    absent = {line.name: line for line in (*plan.rulings, *plan.absent)}
+    absent = {line.name: line for line in (*plan.status_overrides, *plan.absent)}
     broken = {job.subsystem: job for job in reversed(jobs) if job.status in ("failed", "discarded")}
     held_back = {job.subsystem: job.error for job in reversed(jobs) if job.status == "skipped" and is_held_back(job)}
 

@@ -77,7 +77,10 @@ class Snapshot:
         found: dict[str, Readiness] | None = None,
     ) -> Report:
         lines: dict[str, Subsystem] = {line.name: line.public() for line in self.roster.subsystems}
-        lines |= {line.name: line for line in (*self.plan.rulings, *(self.verdict.rulings if self.verdict else ()))}
+        lines |= {
+            line.name: line
+            for line in (*self.plan.status_overrides, *(self.verdict.status_overrides if self.verdict else ()))
+        }
         waits = {name: list(on[:WAITS_SHOWN]) for name, (state, on) in (found or {}).items() if state == "waiting"}
         return Report(
             run_id=self.run.run_id,

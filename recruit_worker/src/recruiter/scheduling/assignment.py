@@ -44,7 +44,7 @@ class Assignment:
     run: Run
     subsystem: PlannedSubsystem
     ticket: Ticket
-    doubt: UnknownOutcome | None
+    unknown: UnknownOutcome | None
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -59,7 +59,7 @@ class Assignment:
         return Claim(self.run, self.subsystem, self.ticket.shard, self.ticket.claim)
 
     def late_result(self) -> LateResult:
-        return self.worker.late_result(self.claim, self.doubt.receipt_keys if self.doubt else ())
+        return self.worker.late_result(self.claim, self.unknown.receipt_keys if self.unknown else ())
 
     def conclude(self, ending: Ending) -> Outcome:
         """Without a start in the ticket, the worker was not called, and this is the word of an earlier attempt."""

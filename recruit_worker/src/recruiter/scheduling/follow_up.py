@@ -28,18 +28,18 @@ def follow_up(
 ) -> list[Finding]:
     """One for each of these jobs that has not succeeded. It changes nothing."""
     subsystems = {subsystem.name: subsystem for subsystem in plan.subsystems}
-    doubts = {doubt.job_id: doubt for doubt in plan.doubts}
+    unknown_outcomes = {unknown.job_id: unknown for unknown in plan.unknown_outcomes}
 
     def find(place: JobRef) -> Finding:
         subsystem, shard = subsystems[place[0]], place[1]
-        doubt = doubts.get(subsystem.job_id(shard))
+        unknown = unknown_outcomes.get(subsystem.job_id(shard))
         upcoming, last = next_attempt(claims[place]), claims[place].get(max(claims[place], default=0))
-        work = Assignment(aws, run, subsystem, Ticket.of(subsystem, shard, upcoming), doubt)
+        work = Assignment(aws, run, subsystem, Ticket.of(subsystem, shard, upcoming), unknown)
         late = work.late_result()
         if not isinstance(last, Start):
             return Finding(work, late.success, late.awaited_keys)
         ticket = work.ticket.changed(claim=upcoming.claim - 1, attempt=upcoming.attempt - 1, start=last)
-        work = Assignment(aws, run, subsystem, ticket, doubt)
+        work = Assignment(aws, run, subsystem, ticket, unknown)
         return Finding(work, late.success or _abandoned(work, last, lanes_ended_by), late.awaited_keys)
 
     return list(in_parallel(find, [place for place, own in claims.items() if not _succeeded(own)]))

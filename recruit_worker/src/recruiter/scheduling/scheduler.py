@@ -57,8 +57,8 @@ class Scheduler:
 
     def assignment(self, ticket: Ticket) -> Assignment:
         subsystem = self._subsystem(ticket.subsystem)
-        doubt = self._doubts.get(subsystem.job_id(ticket.shard))
-        return Assignment(self.aws, self.round.run, subsystem, ticket, doubt)
+        unknown = self._unknown_outcomes.get(subsystem.job_id(ticket.shard))
+        return Assignment(self.aws, self.round.run, subsystem, ticket, unknown)
 
     def ticket(self, job: Job) -> Ticket:
         subsystem = self._subsystem(self.round.plan.subsystems[job.subsystem_index].name)
@@ -122,8 +122,8 @@ class Scheduler:
         return {subsystem.name: subsystem for subsystem in self.round.plan.subsystems}
 
     @cached_property
-    def _doubts(self) -> dict[str, UnknownOutcome]:
-        return {doubt.job_id: doubt for doubt in self.round.plan.doubts}
+    def _unknown_outcomes(self) -> dict[str, UnknownOutcome]:
+        return {unknown.job_id: unknown for unknown in self.round.plan.unknown_outcomes}
 
     @cached_property
     def _chores(self) -> Chores:

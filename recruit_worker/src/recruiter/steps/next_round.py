@@ -11,6 +11,7 @@ from pydantic import AwareDatetime
 
 from recruiter.contract import Aggregation, JobReport, JobStatus, Model
 from recruiter.contract.errors import Refusal, RunError
+from recruiter.dates.continuing import Earlier
 from recruiter.parallel import in_parallel
 from recruiter.planning import chains, lists, verdict
 from recruiter.planning.plan import make_plan
@@ -106,11 +107,14 @@ def _plan(context: Context, ledger: Ledger, run: Run) -> Plan:
     if run.options.invoke:
         return plan_trial(context, ledger, run, roster)
     continuing = context.continuing(run)
-    holdings = continuing.holdings(continuing.own(), redoes=run.redoes)
+    found_nothing = run.kind == "date" and not (run.follows or run.redoes)  # At its turn, which it has held since.
+    holdings = continuing.holdings(Earlier() if found_nothing else continuing.own(), redoes=run.redoes)
     try:
         return ledger.record_plan(make_plan(run, roster, holdings, _once_known(context, run)))
     except TooFewApplicants as refusal:
-        ledger.record_verdict(Verdict(status="failed", error=refusal.failure, rulings=refusal.status_overrides))
+        ledger.record_verdict(
+            Verdict(status="failed", error=refusal.failure, status_overrides=refusal.status_overrides)
+        )
         raise
 
 

@@ -88,7 +88,7 @@ def jobs(
 ) -> Iterator[JobReport]:
     """Every job of these subsystems, in order. One that has left no trace is `pending`."""
     settled = {(job.subsystem, job.shard): job for job in plan.settled}
-    repeats = {doubt.job_id: doubt.run_id for doubt in plan.doubts}
+    repeats = {unknown.job_id: unknown.run_id for unknown in plan.unknown_outcomes}
     for subsystem in subsystems:
         yield from closed.get(subsystem.name) or _with_few_tracebacks(
             settled.get(place := (subsystem.name, shard))

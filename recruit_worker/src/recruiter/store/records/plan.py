@@ -1,0 +1,221 @@
+"""A plan, which holds every job of its date."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, ConfigDict, Field, model_validator
+
+from recruiter.contract import (
+    Failure,
+    JobReport,
+    JobSettings,
+    JobStatus,
+    JobType,
+    Model,
+    Options,
+    Shard,
+    Subsystem,
+)
+from recruiter.contract.base import Extensible, omitted
+
+STORED_NAMES = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+"""For a record with a field whose name in the bucket is not its name here."""
+
+JobKey = str | int
+"""A job's key or, if its subsystem's shards have none, its index."""
+
+
+class Identity(Model):
+    """What a job carries from run to run, besides its result."""
+
+    job_id: str
+    generation: int = 1
+    first_started_at: AwareDatetime | None = omitted()
+    tried: bool = omitted(False)
+    """Whether an attempt has been made in this generation."""
+
+
+class PlannedSubsystem(Model):
+    name: str
+    arn: str
+    job_type: Extensible[JobType]
+    settings: JobSettings
+    minted_by: str
+    """The fingerprint of a run, from which each job's id follows unless `identities` has it."""
+    identities: dict[int, Identity] = {}
+    indexes: list[int] | None = None
+    """The shards that are jobs, if not all are: a trial has one, and shards without keys keep their numbers."""
+    has_run: bool = False
+    """Whether an earlier run began one of these jobs."""
+    to_replan: bool = False
+    """It is to be redone whole, and has yet to take the shards that it now offers."""
+    replanned: bool = False
+    """It has taken them, and has not finished since."""
+    reshaped: bool = False
+    """Those replaced other shards, whose results cannot stand in for them."""
+    peers: list[str] | None = None
+    """Once it has left, the subsystems that are known not to replace it."""
+    stage: int = 1
+    """Its own or the highest of its needs', whichever is higher."""
+    needs: list[str] | None = None
+    """Less the optional ones that are not there. If None, it waits for every lower stage."""
+    awaits_list: str | None = omitted()
+    """The subsystem whose list its keys have yet to be taken from. That is itself, or one that it follows."""
+    previous: int | None = None
+    """Its place in `Plan.sources`."""
+    account: str | None = None
+    """None if it is the recruiter's own."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_2(cls, stored: Any) -> Any:
+        if not (isinstance(stored, dict) and "generation" in stored):
+            return stored
+        redone, only = stored.get("redone", {}), stored.get("only_shard")
+        return stored | {
+            "minted_by": stored["generation"],
+            "identities": {int(index): {"job_id": mint(stored["name"], index, redone[index])} for index in redone},
+            "indexes": None if only is None else [only],
+        }
+
+    @property
+    def shards(self) -> Sequence[int]:
+        if self.indexes is not None:
+            return self.indexes
+        given = self.settings.shards
+        return range(given if isinstance(given, int) else len(given))
+
+    @property
+    def follows(self) -> list[str]:
+        """Those of its needs that each job waits for by its key."""
+        return [name for name in self.settings.followed if name in (self.needs or ())]
+
+    @property
+    def whole_needs(self) -> list[str]:
+        followed = self.settings.followed
+        return [name for name in self.needs or () if name not in followed]
+
+    def discards(self, options: Options) -> bool:
+        return self.settings.on_failure == "discard" and self.name not in options.expect
+
+    def job_key(self, index: int) -> JobKey:
+        return self.key(index) or index
+
+    def key(self, index: int) -> str | None:
+        if isinstance(given := self.settings.shards, int):
+            return None
+        return item if isinstance(item := given[index], str) else item.key
+
+    def shard(self, index: int) -> Shard:
+        if isinstance(given := self.settings.shards, int):
+            return Shard(index=index, count=given)
+        params = {} if isinstance(item := given[index], str) else item.params
+        return Shard(index=index, count=len(given), key=self.key(index), params=params)
+
+    def job_id(self, shard: int) -> str:
+        identity = self.identities.get(shard)
+        return identity.job_id if identity else mint(self.name, shard, self.minted_by)
+
+    def generation(self, shard: int) -> int:
+        identity = self.identities.get(shard)
+        return identity.generation if identity else 1
+
+    def job(self, shard: int, status: JobStatus, error: Failure | None = None, **more: object) -> JobReport:
+        identity = self.identities.get(shard)
+        known = {
+            "subsystem": self.name,
+            "stage": self.stage,
+            "shard": shard,
+            "shard_key": self.key(shard),
+            "account": self.account,
+            "job_id": self.job_id(shard),
+            "generation": self.generation(shard),
+            "first_started_at": identity and identity.first_started_at,
+        }
+        return JobReport.model_validate(known | more | {"status": status, "error": error})
+
+
+def mint(subsystem: str, shard: int, fingerprint: str) -> str:
+    return f"{subsystem}-{shard}-{fingerprint}"
+
+
+class Absent(Subsystem):
+    stage: int = 1
+    """The stage that it counts against. One that gave no answer might have belonged to the first."""
+
+
+class UnknownOutcome(Model):
+    """An earlier run began this job and never heard how that ended."""
+
+    job_id: str
+    run_id: str
+    receipt_keys: list[str] = []
+    """Where word of it may yet come: keys, or the ARNs of executions."""
+    stale: bool = omitted(False)
+    """Whether that word would be out of date."""
+
+
+class Progress(Model):
+    """How far a subsystem has got with its date, or with a side run."""
+
+    state: Literal["finished", "excused", "unasked", "stopped", "blocked", "failed"]
+    word: str
+    """As the grids show it."""
+
+
+class Plan(Model):
+    """It holds every job of its date, even those that the run leaves alone, so the next run needs no earlier plan."""
+
+    model_config = STORED_NAMES
+
+    version: Literal[2, 3] = 3
+    subsystems: list[PlannedSubsystem]
+    """In order of stage, and each after its needs."""
+    sources: list[list[str]] = []
+    """Whose results make up each distinct `previous`. No two accounts share one."""
+    status_overrides: list[Subsystem] = Field(default=[], alias="rulings")
+    """Lines of the roll call that the graph or the options changed or added."""
+    absent: list[Absent] = []
+    """Those who should have applied or declined."""
+    excused: list[str] = []
+    """Those whose lack only makes the run partial, since a pause or `skip` leaves them out."""
+    skipped_stages: dict[int, str] = {}
+    """Each stage in which one of those has no jobs here, and may have had work."""
+    settled: list[JobReport] = []
+    """Jobs that this run will not start: reused, left out, held, or of a subsystem that no longer applies."""
+    superseded: list[JobReport] = []
+    """The last success of each job that is to be redone. It stands until there is a newer one."""
+    unknown_outcomes: list[UnknownOutcome] = Field(default=[], alias="doubts")
+    carried: dict[str, Progress] = {}
+    """Of the subsystems that this run does not work on."""
+    follows: str | None = None
+    """The run whose jobs it started from."""
+    after_expiry: bool = False
+    """The date had earlier records, so nobody knows what was done then."""
+    kept: list[str] = []
+    removed: list[str] = []
+    not_taken: list[str] = []
+    made_stale: list[str] = []
+    lost: dict[str, list[JobKey]] = {}
+    """The results that a list removed, which was too late to mark what they made stale."""
+
+    def with_list(self, part: "Plan") -> "Plan":
+        """`part` plans some of the subsystems anew, now that their keys are known."""
+        anew = {subsystem.name: subsystem for subsystem in part.subsystems}
+        return self.changed(
+            subsystems=[anew.get(subsystem.name, subsystem) for subsystem in self.subsystems],
+            settled=[*(job for job in self.settled if job.subsystem not in anew), *part.settled],
+            superseded=[*(job for job in self.superseded if job.subsystem not in anew), *part.superseded],
+            kept=[*self.kept, *part.kept],
+            removed=[*self.removed, *part.removed],
+            lost=self.lost | part.lost,
+        )
+
+    def with_last_successes(self, jobs: Iterable[JobReport]) -> list[JobReport]:
+        """A job whose redo has no result is replaced by the success that still stands."""
+        superseded = {(job.subsystem, job.shard): job for job in self.superseded}
+        return [job if job.result_uri else superseded.get((job.subsystem, job.shard), job) for job in jobs]
+
+    def for_lanes(self) -> "Plan":
+        """Without the lists of jobs that only chores need."""
+        return self.changed(settled=[], superseded=[], kept=[], removed=[], not_taken=[])

@@ -1,0 +1,90 @@
+"""What a run records between its plan and its report, but for the attempts."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import Field, JsonValue
+
+from recruiter.contract import (
+    Failure,
+    JobReport,
+    JobStatus,
+    Record,
+    Skipped,
+    Subsystem,
+)
+from recruiter.contract.base import Extensible
+from recruiter.store.records.attempt import NextAttempt
+from recruiter.store.records.plan import STORED_NAMES, Plan
+from recruiter.store.records.run import Run
+
+
+class Tally(NamedTuple):
+    """As much of a subsystem's ending as others' fate depends on."""
+
+    succeeded: int = 0
+    failed: int = 0
+    discarded: int = 0
+    skipped: int = 0
+    inexcusable: int = 0
+    """Of the failed, those that no `tolerate` covers."""
+    held_back: int = 0
+    """Skipped for what they wait for. They are not among the `skipped`, which were left out."""
+
+
+class Round(Record):
+    """One Map Run, and all that its lanes need. A run has a second only if lanes died or wore out."""
+
+    run: Run
+    plan: Plan
+    todo: dict[str, list[int]]
+    """Each subsystem's shards to run."""
+    begun: dict[str, NextAttempt] = {}
+    """By job id, those of them that have been claimed before."""
+    unsuccessful: dict[str, dict[int, Extensible[JobStatus]]] = {}
+    """By subsystem and shard, the jobs that have ended without success."""
+    tallies: dict[str, Tally] = {}
+    """Of the subsystems that have ended."""
+    fruitless: int = 0
+    """How many rounds in a row before this one changed nothing."""
+
+
+class Crash(Record):
+    """Why a lane of a round gave up, if that was a fault that will not pass."""
+
+    cause: str
+
+
+class Previous(Record):
+    """A job's `previous` and `previous_uri`."""
+
+    results: dict[str, list[JsonValue]] | None
+    uri: str
+
+
+class Jobs(Record):
+    jobs: list[JobReport]
+
+
+class MergeOrder(Jobs):
+    """What Integration's aggregator finds at `jobs_uri`. It keeps a copy of each of these jobs' exports."""
+
+    merge: list[str]
+    """The tables to merge, as they are to be spelt. `jobs` holds every job that exports one, in any letter case."""
+    unchanged: dict[str, str]
+    """The date's other whole tables, each with the URI of the manifest that describes it."""
+    published: dict[str, str] = {}
+    """The changed tables that were published before, each with the URI of that manifest. They hold finished rows."""
+
+
+class Verdict(Record):
+    """How the run's work ended, which is decided once. Only the aggregation can still fail it."""
+
+    model_config = STORED_NAMES
+
+    status: Literal["succeeded", "partial", "failed", "planned", "skipped"]
+    error: Failure | None = None
+    skipped: Skipped | None = None
+    left_out: list[str] = []
+    jobs: list[JobReport] = []
+    status_overrides: list[Subsystem] = Field(default=[], alias="rulings")
+    """As in a plan, if the run was refused one."""
