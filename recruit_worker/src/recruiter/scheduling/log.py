@@ -1,6 +1,7 @@
 """A round's moves in DynamoDB, in the one order that all lanes see. No append is refused for another lane's sake."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from botocore.exceptions import ClientError
 
@@ -29,12 +30,17 @@ class Log(Partition):
                         ":full": {"N": str(PAGE)},
                     },
                     ReturnValues="UPDATED_NEW",
+                    ReturnValuesOnConditionCheckFailure="ALL_OLD",
                 )
                 return fresh + _entries(reply["Attributes"])[had:]
             except ClientError as error:
                 if error_code(error) != REFUSED:
                     raise
-            fresh += self.after(known + len(fresh))
+                refusal: Any = error.response
+            far_behind = bool(fresh)
+            fresh += _entries(refusal["Item"])[had:]
+            if far_behind:
+                fresh += self.after(known + len(fresh))
 
     def after(self, known: int) -> list[str]:
         first, had = divmod(known, PAGE)
