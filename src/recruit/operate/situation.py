@@ -37,10 +37,9 @@ def situation_of(observer: Observer, report: Report) -> Situation:
         return Situation(report, run, planned)
     orders = deployment.orders()
     paused = sorted(orders.paused) if orders else []
-    if not run.works_on_date and (resume := history.last_resume(deployment.store, run.run_id)):
-        return Situation(report, run, planned, later=resume, resumed=True)
+    resume = None if run.works_on_date else history.last_resume(deployment.store, run.run_id)
     if not (run.works_on_date or run.publishes_apart):
-        return Situation(report, run, planned, paused=paused)
+        return Situation(report, run, planned, later=resume, resumed=bool(resume), paused=paused)
 
     night = dates.night(deployment.overview().of(run.run_date), orders.schedule_input if orders else None)
     later = night.run_id if night.run_id != run.run_id else None
@@ -55,4 +54,4 @@ def situation_of(observer: Observer, report: Report) -> Situation:
         and not request.is_standing(night.input, orders.schedule_input)
     ):
         old = Ledger(deployment.store, deployment.dates.last_own_run(night.run_id)).run()
-    return Situation(report, run, planned, night, later, with_old_input=old, paused=paused)
+    return Situation(report, run, planned, night, resume or later, bool(resume), with_old_input=old, paused=paused)

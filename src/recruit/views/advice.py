@@ -75,7 +75,7 @@ class _Advice:
         later, night = self.situation.later, self.situation.night
         if not later:
             return []
-        now = f"{night.run_date} is now {night.state}. " if night else ""
+        now = f"{night.run_date} is now {night.state}. " if night and not self.situation.resumed else ""
         return [(f"{now}The work went on in another run", self.hints.on(later, "status"))]
 
     def _wiring(self) -> Iterator[Hint]:
