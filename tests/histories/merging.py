@@ -6,12 +6,9 @@ from functools import lru_cache
 
 from pyarrow import parquet
 
-from aggregator import faults
 from aggregator.aggregate import aggregate
 from aggregator.limits import Deadline
 from recruiter.contract import Aggregation
-
-faults.logger.setLevel("CRITICAL")
 
 
 def merge_quickly(site, event):

@@ -47,6 +47,7 @@ class History:
         with (
             patch("recruiter.parallel.ThreadPoolExecutor", InTurn),
             patch("recruiter.steps.record_failure.random", SimpleNamespace(Random=lambda: self.dice)),
+            patch("aggregator.faults.logger"),
             patch("secrets.token_hex", lambda size: self.dice.randbytes(size).hex()),
         ):
             self._introduce()

@@ -17,6 +17,9 @@ class Adopting(Working):
             if job.due and job.success and job.success == self.results.get((name, key)):
                 job.generation, job.due = job.generation - 1, False
 
+    def _miss_needs(self):
+        """The side run has had them."""
+
     def _obstacle(self, name):
         return BEHIND_FAILURE if upstream({name}, self.found.offers()) & self.stuck else None
 

@@ -18,7 +18,14 @@ class Working:
     def _has_begun(self, part):
         return not part.offer.needs and (self.doubt.either() if part.begun is None else part.begun)
 
+    def _miss_needs(self):
+        for name in self.found.parts.keys() & (self.roll.chosen - self.roll.left_out):
+            for need in self.found.parts[name].offer.needs:
+                if not need.endswith("?") and self._is_missing(need):
+                    self.standing[need] = self._lacking(need, EXCUSED if need in self.request.tolerate else FAILED)
+
     def go_through(self):
+        self._miss_needs()
         for name in in_order({name: self.roll.offers[name] for name in self.roll.chosen}):
             if standing := self._outcome(name):
                 must_choose = name in self.stuck and self.roll.says[name] == APPLIES
@@ -57,10 +64,6 @@ class Working:
     def _obstacle(self, name):
         offer = self.roll.offers[name]
         if offer.needs:
-            for need in offer.needs:
-                if not need.endswith("?") and self._is_missing(need) and name not in self.roll.left_out:
-                    self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
-                    self.undelivered.add(need)
             awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
             causes = [need for need in awaited if need in self.undelivered]
             if self.left_out.intersection(causes):
