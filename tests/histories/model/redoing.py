@@ -39,8 +39,6 @@ def mark(found, request, roll, doubt):
         _mark_one(found.parts.get(name), key, roll.offer(name), doubt)
 
     waiting = downstream(named & found.parts.keys(), found.offers())
-    would_wait = downstream(named, roll.offers) & found.parts.keys()  # Had everyone had jobs on the date.
-    waiting |= {name for name in sorted(would_wait - waiting) if doubt.either()}
     for name, part in found.parts.items():
         part.anew |= _redoes_all_of(name, request)
         spared = part.offer.run_once and name not in request.rerun
