@@ -197,6 +197,8 @@ class _Advice:
 
     def _lost_all_keys(self, names: list[str]) -> bool:
         """Shards without keys cannot stand beside those with keys, so the error then names one choice."""
+        if self.run.publishes_apart and self.report.error:  # The jobs that are held are the date's, and not its own.
+            return "unlisted: drop to replace" in self.report.error.message
         errors = (job.error for job in self.report.jobs if job.subsystem in names and job.error)
         return any(error.code == JobError.KEYS_UNLISTED and "unlisted: keep" not in error.message for error in errors)
 
