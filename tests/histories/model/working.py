@@ -1,7 +1,7 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
 from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs
-from tests.histories.model.facts import APPLIES, SILENT, Violation
+from tests.histories.model.facts import APPLIES, SILENT, Offer, Violation
 
 
 class Working:
@@ -23,6 +23,9 @@ class Working:
             for need in self.found.parts[name].offer.needs:
                 if not need.endswith("?") and self._is_missing(need):
                     self.standing[need] = self._lacking(need, EXCUSED if need in self.request.tolerate else FAILED)
+            for need in set(self.found.parts[name].offer.needed) & (set(self.request.skip) - self.roll.says.keys()):
+                self.standing[need] = self._lacking(need, EXCUSED)
+                self.left_out.add(need)
 
     def go_through(self):
         self._miss_needs()
@@ -88,11 +91,11 @@ class Working:
             return max(self.begun, min(offer.stage for offer in self.found.offers().values() if name in offer.needs))
         if self.standing.get(name) == FAILED and name not in self.found.parts:
             return self.begun
-        return self.roll.offers[name].stage
+        return self.roll.offers.get(name, Offer()).stage
 
     def _all_left_out(self, stage):
         with_jobs = {name for name, part in self.found.parts.items() if part.jobs}
-        unheard = {name for name in self.left_out if self.roll.says[name] == SILENT}
+        unheard = {name for name in self.left_out if self.roll.says.get(name) == SILENT}
         members = {name for name in with_jobs | unheard if self._stage(name) == stage}
         return members and members <= self.left_out
 
