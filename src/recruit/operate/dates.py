@@ -13,7 +13,7 @@ _AS_A_RUN = {"complete": "succeeded", "missing": "no run"}
 
 class Night(DateStatus):
     input_changed: bool = False
-    """Whether it is unfinished and began under another `ScheduleInput`, so that a plain continuation is refused."""
+    """Whether it is unfinished or stale, and began under another `ScheduleInput`, so that a backfill is refused."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -33,7 +33,8 @@ class Night(DateStatus):
 
 def night(status: DateStatus, schedule_input: str | None) -> Night:
     changed = False
-    if status.state in ("failed", "stopped", "partial") and status.input is not None and schedule_input is not None:
+    lacks_work = status.state in ("failed", "stopped", "partial", "stale")
+    if lacks_work and status.input is not None and schedule_input is not None:
         changed = not request.is_standing(status.input, schedule_input)
     return Night(**dict(status), input_changed=changed)
 
