@@ -1,5 +1,8 @@
-"""What is offered for a date whose last run was a side run."""
+"""Advice that once led in a circle, as random histories found."""
 
+import pytest
+
+from tests.rules.estate import DAY, Estate
 from tests.rules.world import applies
 
 
@@ -17,3 +20,24 @@ def test_a_side_run_whose_shards_have_lost_their_keys_is_offered_the_one_choice_
     held = recruit("""run --date 2026-03-30 --input '{"tenant": "acme"}' --publish""", {"a": applies(shards=2)})
     assert "--unlisted drop" in held.hints[-1]
     assert recruit(held.hints[-1]).code == 0
+
+
+def test_the_grid_offers_no_plain_backfill_for_a_date_that_is_stale_under_an_old_input(recruit, world):
+    recruit("run --date 2026-03-30", {"a": applies(), "b": applies(needs=["a"])})
+    recruit("run --date 2026-03-30 --redo --only a")
+    world.memory.parameters["/recruit/demo/standing/input"] = '{"site": "east"}'
+    assert recruit("runs --from 2026-03-30 --to 2026-03-30").hints[-1] == "status --date 2026-03-30"
+    assert recruit(recruit("status --date 2026-03-30").hints[-1]).code == 0
+
+
+class TestOneWhoMayHaveBeenReplaced:
+    @pytest.fixture
+    def world(self):
+        return Estate({"old": ["orders"], "new": ["orders"]})
+
+    @pytest.mark.parametrize("how", ["--only new", """--input '{"tenant": "acme"}' --publish"""])
+    def test_the_offer_to_remove_its_rows_removes_them(self, recruit, world, how):
+        recruit(f"run --date {DAY}", {"old": applies()})
+        held = recruit(f"run --date {DAY} {how}", {"new": applies()})
+        recruit(next(hint for hint in held.hints if "--unlisted drop" in hint))
+        assert (world.rows("orders"), world.state()) == (["run-1"], "complete")

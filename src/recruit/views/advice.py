@@ -176,8 +176,13 @@ class _Advice:
             if not self._lost_all_keys(names):
                 yield f"Or keep their results{keep_too}", going_on(unlisted="keep")
         elif rivals:
-            yield f"If {_listed(old)} did other work, publish the rows of both", going_on(unlisted="keep")
-            yield f"If {_listed(old)} has been replaced, remove its rows", going_on(unlisted="drop")
+            # `unlisted` must reach the one that has left, whose rows are the date's even after a side run.
+            choose, only = going_on, self.run.options.only
+            if self.run.publishes_apart:
+                choose, only = self.repeat.on_its_date, []
+            reach = {"only": _with(only, old)} if only else {}
+            yield f"If {_listed(old)} did other work, publish the rows of both", choose(unlisted="keep")
+            yield f"If {_listed(old)} has been replaced, remove its rows", choose(unlisted="drop", **reach)
         elif gone:
             names = sorted({job.subsystem for job in gone})
             yield f"To go on without {_listed(names)} for now", going_on(skip=self._skipping(names))
