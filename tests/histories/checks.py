@@ -92,6 +92,7 @@ def backfill_did_as_told(options, states, runs):
         raise Violation("a backfill redid a date twice", days)
     if any(run.stopped for run in runs[:-1]):
         raise Violation("a backfill went on after a stop", days)
-    may_end_early = options.keys() & {"only", "rerun", "dry_run"} or any(run.stopped for run in runs)
+    names_teams = options.keys() & {"only", "rerun"} or any("recruit" in run.schedule_input for run in runs)
+    may_end_early = names_teams or "dry_run" in options or any(run.stopped for run in runs)
     if not may_end_early and sorted(set(days)) != lacking:
         raise Violation("a backfill ran the wrong dates", f"{days}, not {lacking}")

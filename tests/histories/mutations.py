@@ -37,9 +37,7 @@ MUTATIONS = {
     ),
     "only without a date is a side run": Mutation("dates/request.py", "bool(given.only and not given.date)", "False"),
     "a resume does not inherit a redo": Mutation("dates/request.py", '{"publish", "rerun", "redo", ', '{"publish", '),
-    "an unfinished date keeps its input": Mutation(
-        "dates/continuing.py", "if not (anew or record.state", "if not (True or record.state"
-    ),
+    "an unfinished date keeps its input": Mutation("dates/continuing.py", "if mixes_inputs and", "if False and"),
     "a date that is to come is refused": Mutation("steps/open_run.py", "or not due.is_to_come(day)", "or True"),
     "a redone job has a new generation": Mutation(
         "planning/holdings.py", "None, self.generation + 1, False", "None, self.generation, False"
@@ -91,7 +89,9 @@ MUTATIONS = {
     "a table waits for no one else": Mutation(
         "dates/tables.py", "return table.lower() in elsewhere[name].tables", "return True"
     ),
-    "a newcomer may feed any table": Mutation("dates/tables.py", "return not (own and own.successes)", "return False"),
+    "a newcomer may feed any table": Mutation(
+        "dates/tables.py", "return not _has_succeeded(holdings, name)", "return False"
+    ),
     "a newcomer may replace one who has left": Mutation("dates/tables.py", "dict(_rivalries(holdings))", "{}"),
     "a side run that publishes is adopted": Mutation(
         "dates/ending.py", "if adopt and run.publishes_apart:", "if False:"

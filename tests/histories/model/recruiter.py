@@ -125,10 +125,11 @@ class Recruiter:
     def _publish(self, day, run, doubt):
         found = self.dates[day]
         for name, part in found.parts.items():
-            last_day, fed = self.last_fed.get(name, (day, None))
-            is_news = part.successes and last_day <= day and (last_day, fed) != (day, part.tables)
+            last_day, fed = self.last_fed.get(name, (day, set()))
+            feeds = part.tables | fed if part.due else part.tables
+            is_news = part.successes and last_day <= day and self.last_fed.get(name) != (day, feeds)
             if is_news and not (run.stopped and doubt.either()):
-                self.last_fed[name] = day, part.tables
+                self.last_fed[name] = day, feeds
         waiting = tables.not_whole(found, {name: fed for name, (_, fed) in self.last_fed.items()})
         for table, rows in found.rows().items():
             if any((row, table) in run.overwritten - self.copied for row in rows) and doubt.either():
