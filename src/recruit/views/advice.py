@@ -75,7 +75,7 @@ class _Advice:
         later, night = self.situation.later, self.situation.night
         if not later:
             return []
-        now = f"{night.run_date} is now {night.state}. " if night else ""
+        now = f"{night.run_date} is now {night.state}. " if night and not self.situation.resumed else ""
         return [(f"{now}The work went on in another run", self.hints.on(later, "status"))]
 
     def _wiring(self) -> Iterator[Hint]:
@@ -176,8 +176,13 @@ class _Advice:
             if not self._lost_all_keys(names):
                 yield f"Or keep their results{keep_too}", going_on(unlisted="keep")
         elif rivals:
-            yield f"If {_listed(old)} did other work, publish the rows of both", going_on(unlisted="keep")
-            yield f"If {_listed(old)} has been replaced, remove its rows", going_on(unlisted="drop")
+            # `unlisted` must reach the one that has left, whose rows are the date's even after a side run.
+            choose, only = going_on, self.run.options.only
+            if self.run.publishes_apart:
+                choose, only = self.repeat.on_its_date, []
+            reach = {"only": _with(only, old)} if only else {}
+            yield f"If {_listed(old)} did other work, publish the rows of both", choose(unlisted="keep")
+            yield f"If {_listed(old)} has been replaced, remove its rows", choose(unlisted="drop", **reach)
         elif gone:
             names = sorted({job.subsystem for job in gone})
             yield f"To go on without {_listed(names)} for now", going_on(skip=self._skipping(names))
@@ -225,6 +230,8 @@ class _Advice:
 
     def _lost_all_keys(self, names: list[str]) -> bool:
         """Shards without keys cannot stand beside those with keys, so the error then names one choice."""
+        if self.run.publishes_apart and self.report.error:  # The jobs that are held are the date's, and not its own.
+            return "unlisted: drop to replace" in self.report.error.message
         errors = (job.error for job in self.report.jobs if job.subsystem in names and job.error)
         return any(error.code == JobError.KEYS_UNLISTED and "unlisted: keep" not in error.message for error in errors)
 
