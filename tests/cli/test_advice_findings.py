@@ -30,10 +30,16 @@ def test_the_grid_offers_no_plain_backfill_for_a_date_that_is_stale_under_an_old
     assert recruit(recruit("status --date 2026-03-30").hints[-1]).code == 0
 
 
-class TestOneWhoMayHaveBeenReplaced:
+class TestOneWhoHasLeft:
     @pytest.fixture
     def world(self):
         return Estate({"old": ["orders"], "new": ["orders"]})
+
+    def test_its_bad_export_can_be_removed(self, recruit, world):
+        world.bad_tables = {"orders"}
+        recruit(f"run --date {DAY}", {"a": applies(), "old": applies()})
+        recruit(recruit(f"run --date {DAY}", {"a": applies()}).hints[0])
+        assert (world.traces[-1].calls, world.state()) == ([], "complete")
 
     @pytest.mark.parametrize("how", ["--only new", """--input '{"tenant": "acme"}' --publish"""])
     def test_the_offer_to_remove_its_rows_removes_them(self, recruit, world, how):
