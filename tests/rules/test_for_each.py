@@ -262,6 +262,13 @@ class TestAList:
         trace = world.night(self.ANSWERS)
         assert list(statuses(trace)) == ["lister[0]", "load/a", "check/a", "total[0]"]
 
+    def test_no_key_is_missing_before_the_list_is_known(self):
+        world = self.listing(["a"])
+        answers = {"lister": applies(), "crm": applies(shards=["a"]), "load": applies(for_each=["lister.files", "crm"])}
+        failed = world.night(answers, {"lister": ["fail"]})
+        assert (failed.job("load").error.code, failed.job("load").error.subsystems) == ("NeedsFailed", ["lister"])
+        assert (called(world.night(answers)), world.state()) == (["lister/0", "load/a"], "complete")
+
     def test_a_failed_item_keeps_its_id_and_is_all_that_runs_again(self):
         world = self.listing(["a", "b"])
         failed = world.night(self.ANSWERS, {"load/b": ["fail"]})
