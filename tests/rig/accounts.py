@@ -8,6 +8,7 @@ from tests.rig.runs import Recruiter
 from tests.rig.subsystems import Rig
 
 AWAY = {"c", "d", "second", "third"}
+KINDS = ("function", "machine", "command")
 
 
 def link(recruiter, team, **changes):

@@ -21,6 +21,7 @@ COMMAND = Path(__file__).with_name("stack") / "src/command.py"
 TERMS = (
     "stage",
     "needs",
+    "for_each",
     "shards",
     "max_concurrency",
     "max_attempts",

@@ -25,20 +25,23 @@ AGENT_LIFE_SECONDS = 40
 
 
 def soak(seeds, findings, without=None):
-    """The second hundred of every four has a new account's Lambda concurrency."""
+    """The second hundred of every four has a new account's Lambda concurrency, and the third a log of short pages."""
     batches = [(n, list(own)) for n, own in itertools.groupby(seeds, lambda seed: seed // SEEDS_IN_A_SANDBOX)]
     with ThreadPoolExecutor(SANDBOXES) as pool:
-        for _ in pool.map(lambda batch: _soak_one(batch[1], findings, batch[0] % 4 == 1, without), batches):
+        for _ in pool.map(lambda batch: _soak_one(*batch, findings, without), batches):
             pass
 
 
-def _soak_one(seeds, findings, tight, without):
+def _soak_one(number, seeds, findings, without):
+    tight, changes = number % 4 == 1, mutations.without(without) if without else []
+    if number % 4 == 2:
+        changes.append(mutations.SHORT_PAGES)
     with (
         tempfile.TemporaryDirectory() as scratch,
         SandboxAccount.open("tests.soak.faults", LAMBDA_ACCOUNT_CONCURRENCY=str(TIGHT if tight else ROOMY)) as account,
         account.other("SECOND") as team,
     ):
-        source = mutations.without(without, Path(scratch)) if without else "integration"
+        source = mutations.copy_with(changes, Path(scratch)) if changes else "integration"
         rig = _set_up(account, team, Path(scratch, "rig"), source)
         deployment = Deployment.find(account.session, rig.name)
         with _mortal_agents(rig, findings), ThreadPoolExecutor(AT_ONCE // 2 if tight else AT_ONCE) as pool:

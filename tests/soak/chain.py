@@ -93,7 +93,6 @@ class Chain:
         earlier = [call for call in self.calls if self.turn(call.job["run_id"]) < self.turn(run.id)]
         results, stale = self.results(self.stored(run, "plan")[0]["at"]), set()
         for who, began_at in {call.who: call.began["at"] for call in earlier}.items():
-            if any(line["who"][0] in self.graph.inputs(who[0]) and line["at"] > began_at for line in results):
+            if any(tuple(line["who"]) in self.graph.input_jobs(who) and line["at"] > began_at for line in results):
                 stale.add(who)
-        names = {name for name, _ in stale}
-        return stale | self.graph.all_jobs(name for name in self.graph.planned if names & self.graph.waits_for(name))
+        return stale | self.graph.dependants(stale)

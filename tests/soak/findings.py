@@ -48,6 +48,9 @@ class Findings:
         self.count("Played", {"runs": len(chain.runs), "calls of workers": len(chain.calls)})
         self.count("Played", {"jobs redone on request": len(redone)})
         self.count("Played", ("calls of workers in another account" for call in chain.calls if call.who[0] in AWAY))
+        for name, _ in (call.who for call in chain.calls):
+            if chain.graph.for_each(name):
+                self.count("Played", [f"calls for each {'listed item' if chain.graph.lister(name) else 'key'}"])
         self.count("Played", (f"runs with `{option}`" for run in chain.runs for option in run.request.names))
         self.count("Played", ("runs that waited for their turn" for run in chain.runs if chain.stored(run, "wait")))
         self.count("Runs", map(ending, chain.runs))

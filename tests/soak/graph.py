@@ -5,6 +5,7 @@ from dataclasses import dataclass
 PUPPETS = "abcd"
 DECLINER, STRANGER = "first", "nobody"  # a real entry_worker of stage 1, and a name that is not subscribed
 SUBSCRIBERS = {*PUPPETS, DECLINER}
+KEYS = ("acme", "b/c", "Zoë", "7")
 PATIENT_SECONDS = 30
 STANDING_OPTIONS = {"deadline_seconds": 12, "max_concurrency": 3, "tolerate": 0}  # all that a backfill's runs get
 
@@ -23,12 +24,49 @@ class Graph:
             if roles and dice.random() < 0.15:
                 roles[name] = {"answer": {"apply": False, "stage": stage}, "act": {}}
                 continue
-            needs = [need + "?" * (dice.random() < 0.4) for need in roles if dice.random() < 0.3]
+            for_each = cls(roles, {})._draw_for_each(dice)
+            others = [other for other in roles if other not in map(_name_in, for_each)]
+            needs = [dice.choice([need] * 3 + [f"{need}?"] * 2) for need in others if dice.random() < 0.3]
             needs += [f"{need}?" for need in (DECLINER, STRANGER) if dice.random() < 0.05]
-            roles[name] = _draw_role(rig.of(name), dice, stage=stage, needs=needs)
+            terms = {"stage": stage, "needs": needs}
+            terms |= {"for_each": for_each} if for_each else {"shards": _draw_shards(dice)}
+            count = len(cls(roles | {name: {"answer": terms}}, {}).shards(name))
+            roles[name] = _draw_role(rig.of(name), dice, count, terms)
         tolerate = dice.choice([0, 0, 0, 1, 2, dice.sample(PUPPETS, 2)])
         places = dice.choice([1, 2, 2, 3, 3, 4, 6])
         return cls(roles, STANDING_OPTIONS | {"max_concurrency": places, "tolerate": tolerate})
+
+    def _draw_for_each(self, dice):
+        """For a newcomer, in half of all cases. No key is missing, since no run could then finish the work."""
+        if not self.roles or dice.random() < 0.5:
+            return []
+        source = dice.choice(list(self.roles))
+        if self._can_list(source) and dice.random() < 0.4:
+            keys = self._draw_list(source, dice)
+            for_each = [f"{source}.files"]
+        else:
+            keys, for_each = self.job_keys(source), [source]
+        for other in self.roles:
+            if other != source and dice.random() < 0.4:
+                has_all = set(keys) <= set(self.job_keys(other))
+                for_each.append(other if has_all and dice.random() < 0.7 else f"{other}?")
+        return for_each
+
+    def _can_list(self, name):
+        """A discarded job would shorten the list, and the judge knows each job by its place in that."""
+        return bool(self.shards(name)) and not self._may_discard(name)
+
+    def _may_discard(self, name):
+        return self.terms(name).get("on_failure") == "discard" or any(map(self._may_discard, self.by_key(name)))
+
+    def _draw_list(self, lister, dice):
+        """Shares it out among the lister's jobs, unless they have one. Returns its keys."""
+        act = self.roles[lister]["act"]
+        if "lists" not in act:
+            act["lists"] = [[] for _ in self.shards(lister)]
+            for item in _draw_items(dice, dice.randint(1, len(KEYS))):
+                dice.choice(act["lists"]).append(item)
+        return [_key_of(item) for items in act["lists"] for item in items]
 
     @property
     def mended(self):
@@ -48,24 +86,61 @@ class Graph:
 
     def declines(self, name):
         """By its own choice, or by that of one which it cannot do without."""
-        terms = self.terms(name)
-        return "arn" not in terms or any(self.declines(need) for need in terms["needs"] if not need.endswith("?"))
+        required = (_name_in(wait) for wait in self._waits(name) if not wait.endswith("?"))
+        return "arn" not in self.terms(name) or any(map(self.declines, required))
 
     @property
     def planned(self):
         """Each after all that it waits for."""
         return sorted((name for name in self.roles if not self.declines(name)), key=self.stage)
 
+    def for_each(self, name):
+        return self.terms(name).get("for_each", [])
+
+    def _waits(self, name):
+        return self.for_each(name) + self.terms(name).get("needs", [])
+
     def needs(self, name):
-        return [need.removesuffix("?") for need in self.terms(name).get("needs", [])]
+        """Whole or by key."""
+        return [_name_in(wait) for wait in self._waits(name)]
+
+    def by_key(self, name):
+        """The needs of which each of its jobs waits for one job."""
+        return [_name_in(wait) for wait in self.for_each(name) if "." not in wait]
+
+    def lister(self, name):
+        """Whose list its keys come from, directly or not, or None."""
+        if not (for_each := self.for_each(name)):
+            return None
+        return _name_in(for_each[0]) if "." in for_each[0] else self.lister(for_each[0])
 
     def stage(self, name):
         return max([self.terms(name)["stage"], *map(self.stage, self.needs(name))])
 
+    def shards(self, name):
+        """Each one's item, None if it has no key."""
+        if not (for_each := self.for_each(name)):
+            shards = self.terms(name).get("shards", 0)
+            return [None] * shards if isinstance(shards, int) else shards
+        source = _name_in(for_each[0])
+        if source in self.by_key(name):
+            return self.shards(source)
+        return [item for items in self.roles[source]["act"]["lists"] for item in items]
+
     def keys(self, name):
         """Of each shard, None if it has none."""
-        shards = self.terms(name)["shards"]
-        return [None] * shards if isinstance(shards, int) else [s["key"] if isinstance(s, dict) else s for s in shards]
+        return [_key_of(item) for item in self.shards(name)]
+
+    def job_keys(self, name):
+        """A job that has no key goes by its index."""
+        return [key or index for index, key in enumerate(self.keys(name))]
+
+    def shard(self, job):
+        """The key and the params that it is to be handed."""
+        item = self.shards(job[0])[job[1]]
+        if isinstance(item, dict):
+            return item["key"], item["params"]
+        return (item, {}) if item else (None, None)
 
     def jobs(self, name):
         return [(name, shard) for shard in range(len(self.keys(name)))]
@@ -92,10 +167,36 @@ class Graph:
         direct = self.inputs(name, among)
         return direct.union(*(self.waits_for(other, among) for other in direct))
 
-    def follows(self, name):
-        """Those that end before it starts. One between them that has jobs may have finished in an earlier run."""
+    def jobs_for(self, job, other):
+        """Those of the other subsystem that concern the job."""
+        name, shard = job
+        if other not in self.by_key(name):
+            return self.jobs(other)
+        return [(other, index) for index, key in enumerate(self.job_keys(other)) if key == self.job_keys(name)[shard]]
+
+    def input_jobs(self, job):
+        """Those that it waits for directly."""
+        return {each for other in self.inputs(job[0]) for each in self.jobs_for(job, other)}
+
+    def follows(self, job):
+        """The jobs that end before it starts. One between them may have finished in an earlier run."""
+        return self.input_jobs(job) | self.all_jobs(self._wholly_follows(job[0]))
+
+    def _wholly_follows(self, name):
         direct = self.inputs(name)
-        return direct.union(*(self.follows(other) for other in direct if not self.jobs(other)))
+        beyond = (self._wholly_follows(other) for other in direct if not self.jobs(other))
+        return direct.difference(self.by_key(name)).union(*beyond)
+
+    def dependants(self, jobs, among=None):
+        """The jobs that wait for these, directly or not."""
+        reached, found = {(name, self.job_keys(name)[shard]) for name, shard in jobs}, set()
+        for name in sorted(among or self.planned, key=self.stage):
+            inputs, by_key = self.inputs(name, among), self.by_key(name)
+            for shard, key in enumerate(self.job_keys(name) or [0]):  # It passes through one that has no jobs.
+                if any(other in inputs and (other not in by_key or its == key) for other, its in reached):
+                    reached.add((name, key))
+                    found.add((name, shard))
+        return found & self.all_jobs(self.planned)
 
     @property
     def applicants(self):
@@ -110,32 +211,40 @@ class Graph:
         return {other for other in self.planned if self.stage(other) == max(lower)} if lower else None
 
     def free(self, succeeded, silent, excused, absent, skipped):
-        """Those that depend on no failure, if all but the `succeeded` jobs fail.
+        """The jobs that depend on no failure, if all but the `succeeded` jobs fail.
 
         The failures of the `excused` hold back no stage. The `absent` count as failures of stage 1.
         The `skipped` do nothing, and hold back the later stages if they are the whole of their own.
         """
-        free, delivered, failures = set(), set(), {1: list(absent)}
+        free, discarded, begun, delivered, failures = set(), set(), set(), set(), {1: list(absent)}
         for name in self.planned:
-            stage, needs = self.stage(name), self.needs(name)
+            stage, needs, jobs = self.stage(name), self.needs(name), set(self.jobs(name))
             if needs:
-                ready = all(
-                    need in delivered if need in self.planned else not self._unheard(need, silent) for need in needs
-                )
+                met = delivered | begun.intersection(self.by_key(name))
+                ready = all(need in met if need in self.planned else not self._unheard(need, silent) for need in needs)
             else:
                 ready = all(self._tolerated(names) for lower, names in failures.items() if lower < stage)
                 ready = ready and not any(self._is_left_out(lower, skipped - delivered) for lower in range(stage))
-            lacking = [job for job in self.jobs(name) if job not in succeeded]
-            if self.jobs(name) and not lacking:
+            lacking = jobs - succeeded
+            if jobs and not lacking and self.lister(name) in (None, *delivered):
                 delivered.add(name)
+            if jobs and name in skipped:
+                begun.add(name)
             if not ready or name in silent | skipped:
                 continue
-            free.add(name)
-            discards = self.terms(name)["on_failure"] == "discard"
-            if not lacking or (discards and len(lacking) < len(self.jobs(name))):
+            begun.add(name)
+            for job in jobs:
+                unsuccessful = {each for each in self.input_jobs(job) if each[0] in self.by_key(name)} - succeeded
+                if not unsuccessful:
+                    free.add(job)
+                if job in succeeded or unsuccessful - discarded:
+                    continue
+                if unsuccessful or self.terms(name)["on_failure"] == "discard":
+                    discarded.add(job)
+                elif name not in excused:
+                    failures.setdefault(stage, []).append(name)
+            if not lacking or (lacking <= discarded and lacking != jobs):
                 delivered.add(name)
-            if not (discards or name in excused):
-                failures.setdefault(stage, []).extend([name] * len(lacking))
         return free
 
     def _is_left_out(self, stage, skipped):
@@ -150,11 +259,25 @@ class Graph:
         return set(names) <= set(tolerate) if isinstance(tolerate, list) else len(names) <= tolerate
 
 
-def _draw_role(rig, dice, **place):
-    count = dice.choice([0, 1, 1, 1, 1, 2, 2, 3, 4])
-    keys = [dice.choice([key, {"key": key, "params": {"size": 1}}]) for key in ("acme", "b/c", "Zoë", "7")[:count]]
-    script = place | {
-        "shards": keys if dice.random() < 0.3 else count,
+def _name_in(wait):
+    return wait.removesuffix("?").partition(".")[0]
+
+
+def _key_of(item):
+    return item["key"] if isinstance(item, dict) else item
+
+
+def _draw_items(dice, count):
+    return [dice.choice([key, {"key": key, "params": {"size": dice.randrange(100)}}]) for key in KEYS[:count]]
+
+
+def _draw_shards(dice):
+    count = dice.choice([0, 1, 1, 1, 2, 2, 2, 3, 4])
+    return _draw_items(dice, count) if dice.random() < 0.5 else count
+
+
+def _draw_role(rig, dice, count, terms):
+    script = terms | {
         "max_concurrency": dice.choice([None, 1, 1, 2]),
         "max_attempts": dice.randint(1, 3),
         "on_failure": dice.choice(["stop", "stop", "stop", "discard"]),

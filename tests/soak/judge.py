@@ -130,8 +130,8 @@ def once(chain):
         if earlier.who == later.who and _end(earlier) > _at(later.began) >= _at(earlier.began):
             yield "attempts overlapped", f"{_name(earlier)} and {_name(later)}"
     for call in chain.calls:
-        if call.job["shard"].get("key") != chain.graph.keys(call.who[0])[call.who[1]]:
-            yield "wrong shard key", _name(call)
+        if (call.job["shard"].get("key"), call.job["shard"].get("params")) != chain.graph.shard(call.who):
+            yield "wrong shard key or params", _name(call)
     for line in chain.journal.find("stored", kind="outcome"):
         if NEVER_STARTED.search(json.dumps(line["body"]["error"])) and _type(chain, line["who"]) == "lambda":
             yield "attempt spent on a worker that never started", f"{line['who']} in {line['run']}"
@@ -169,7 +169,7 @@ def staleness(chain):
             continue
         made_in = {who: chain.turn(job["result"]["in"]) for who, job in jobs.items() if job["status"] == "succeeded"}
         for who, other in itertools.permutations(made_in, 2):
-            if other[0] in chain.graph.inputs(who[0]) and made_in[other] > made_in[who]:
+            if other in chain.graph.input_jobs(who) and made_in[other] > made_in[who]:
                 yield "complete though stale", f"{who} is older than {other} in {run.id}"
 
 
@@ -258,14 +258,14 @@ def order(chain):
             yield "declined subsystem ran", _name(call)
             continue
         for other in (other for other in chain.calls if other.job["run_id"] == run_id):
-            if other.who[0] in graph.follows(name) and _end(other) > call.began["at"]:
+            if other.who in graph.follows(call.who) and _end(other) > call.began["at"]:
                 yield "started too early", f"{_name(call)} before the end of {_name(other)}"
         # In a continuation, one who is silent may be known from before, and holds back only what it has left to do.
         silent, continues = chain.silent(run_id), _continues(chain, run_id)
         succeeded, skipped = chain.succeeded(chain.must_redo, run_id, call.began["at"]), chain.run(run_id).request.skip
         known = [(set(), silent), (silent, set())] if continues else [(silent, set())]
         absent = () if continues or chain.run(run_id).request.leaves_out else silent
-        if not any(name in graph.free(succeeded, unheard, heard, absent, set(skipped)) for unheard, heard in known):
+        if not any(call.who in graph.free(succeeded, *each, absent, set(skipped)) for each in known):
             yield "ran despite a failure", _name(call)
 
 
@@ -292,7 +292,7 @@ def previous(chain):
         stored = sorted(chain.results(call.began["at"]), key=lambda line: chain.turn(line["body"]["in"]))
         newest = {tuple(line["who"]): line["body"] for line in stored}
         for name, values in (given or {}).items():
-            if values != (right := [newest.get(who) for who in graph.jobs(name)]):
+            if values != (right := [newest.get(who) for who in graph.jobs_for(call.who, name)]):
                 yield "wrong previous", f"{_name(call)} got {values} of {name}, not {right}"
 
 
@@ -307,14 +307,15 @@ def nobody_left_out(chain):
         tried = {call.who for call in chain.calls if call.job["run_id"] == run.id}
         tried |= {tuple(line["who"]) for line in chain.stored(run, "outcome") if line["body"]["started_at"]}
         silent, skipped = chain.silent(run.id), set(run.request.skip)
-        for name in graph.free(surely, silent, (), (), skipped) & run.request.chosen(graph):
+        free = graph.free(surely, silent, (), (), skipped)
+        for name in run.request.chosen(graph):
             # One who is silent may have failed in any stage. What needs one who is skipped may empty its own stage.
             concerned = (name, *graph.waits_for(name))
             by_stage = any(graph.stage(each) > 1 and not graph.needs(each) for each in concerned)
             needs = {need for each in concerned for need in graph.needs(each)}
             if ((silent or skipped) and by_stage) or needs & silent:
                 continue
-            for who in set(graph.jobs(name)) - perhaps - tried:
+            for who in free.intersection(graph.jobs(name)) - perhaps - tried:
                 yield "job left out", f"{who} in {run.id}"
 
 

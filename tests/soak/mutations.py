@@ -1,17 +1,21 @@
-"""Copies of the product with one safeguard taken out, which the soak must catch."""
+"""Copies of the product: with one safeguard taken out, which the soak must catch, or with short pages in its log."""
 
 import shutil
 from typing import NamedTuple
 
 from tests.rig.account import ROOT
 
+RECRUITER = "recruit_worker/src/recruiter"
+
 
 class Mutation(NamedTuple):
     file: str
     old: str
     new: str
-    shows_as: tuple
+    shows_as: tuple = ()
     """Any other kind of violation does not count as catching it."""
+    also: tuple = ()
+    """The safeguards that would hide its lack, and so go with it."""
 
 
 MUTATIONS = {
@@ -28,11 +32,17 @@ MUTATIONS = {
         "pass",
         ("started too early",),
     ),
-    "run-cap": Mutation(
-        "scheduling/dispatch.py", "self.round.run.options.max_concurrency", "40", ("run's cap passed",)
+    "key-result": Mutation("scheduling/previous.py", "if not subsystem.follows:", "if True:", ("wrong previous",)),
+    "key-wait": Mutation(
+        "scheduling/backlog.py",
+        "fate(queue.subsystem, self._options, statuses).state",
+        '"ready"',
+        ("started too early",),
+        also=("key-result",),  # A job could not start before the result that it is handed was there.
     ),
+    "run-cap": Mutation("scheduling/board.py", "record.run.options.max_concurrency", "40", ("run's cap passed",)),
     "subsystem-cap": Mutation(
-        "scheduling/dispatch.py", "subsystem.settings.max_concurrency", "None", ("subsystem's cap passed",)
+        "scheduling/board.py", "queue.subsystem.settings.max_concurrency", "None", ("subsystem's cap passed",)
     ),
     "open-function": Mutation(
         "workers/state_machine.py",
@@ -52,18 +62,21 @@ MUTATIONS = {
         "            if earlier.record or not earlier.run_id:\n                return Holdings(run_id=earlier.run_id)",
         ("success run again",),
     ),
-    "dependants": Mutation(
-        "planning/redo.py", "name in self.whole or name in waiting", "name in self.whole", ("redo lost",)
-    ),
+    "dependants": Mutation("planning/redo.py", " or job.job_key in reached", "", ("redo lost",)),
 }
+SHORT_PAGES = Mutation("scheduling/log.py", "PAGE = 100", "PAGE = 4")  # A seed's few moves would never fill a page.
 
 
-def without(safeguard, folder):
+def without(safeguard):
+    return [MUTATIONS[name] for name in (safeguard, *MUTATIONS[safeguard].also)]
+
+
+def copy_with(mutations, folder):
     """Returns the copy's Integration folder."""
     for part in ("integration", "recruit_worker", "statemachine"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns(".aws-sam"))
-    mutation = MUTATIONS[safeguard]
-    file = folder / "recruit_worker/src/recruiter" / mutation.file
-    assert mutation.old in file.read_text()
-    file.write_text(file.read_text().replace(mutation.old, mutation.new))
+    for mutation in mutations:
+        file = folder / RECRUITER / mutation.file
+        assert mutation.old in file.read_text()
+        file.write_text(file.read_text().replace(mutation.old, mutation.new))
     return folder / "integration"

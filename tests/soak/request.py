@@ -26,8 +26,7 @@ class Request:
             return cls(redo=True)
         waited_for = set().union(*map(graph.waits_for, graph.working))
         name = dice.choice([name for name in graph.working if name in waited_for] or graph.working)
-        index = dice.randrange(len(graph.keys(name)))
-        one_job = cls(rerun=(f"{name}/{graph.keys(name)[index] or index}",))
+        one_job = cls(rerun=(f"{name}/{dice.choice(graph.job_keys(name))}",))
         return dice.choice([cls(rerun=(name,)), one_job, cls(redo=True), cls(redo=True, only=(name,))])
 
     @property
@@ -54,12 +53,14 @@ class Request:
 
     def named(self, graph):
         """The jobs that it redoes for their own sake."""
-        jobs = graph.all_jobs(self.only or graph.planned) if self.redo else set()
-        for name, _, shard in (target.partition("/") for target in self.rerun):
-            jobs |= {(name, index) for index, key in enumerate(graph.keys(name)) if shard in ("", key or str(index))}
-        return jobs
+        return self._rerun(graph) | graph.all_jobs((self.only or graph.planned) if self.redo else ())
 
     def dependants(self, graph, among=None):
         """The jobs that it redoes because they wait for those."""
-        rerun = {target.partition("/")[0] for target in self.rerun}
-        return graph.all_jobs(name for name in graph.planned if rerun & graph.waits_for(name, among))
+        return graph.dependants(self._rerun(graph), among)
+
+    def _rerun(self, graph):
+        jobs = set()
+        for name, _, shard in (target.partition("/") for target in self.rerun):
+            jobs |= {(name, index) for index, key in enumerate(graph.job_keys(name)) if shard in ("", str(key))}
+        return jobs

@@ -1,5 +1,6 @@
 """What befalls the requests of Recruit's own functions and agents: to S3, to DynamoDB, and on task tokens."""
 
+import asyncio
 import contextlib
 import json
 import random
@@ -20,10 +21,13 @@ from tests.soak.journal import DATE_RECORD, RUN_ID, note
 READS = {"503": 0.01}
 WRITES = {"503": 0.02, "reply lost": 0.03}
 CONDITIONAL_WRITES = {"409": 0.04}
-DISPATCH = {"throttled": 0.04, "reply lost": 0.04}
-# An error that the SDK does not retry ends a step much as a crash does, and costs no cold start.
+TABLE = {"throttled": 0.04, "reply lost": 0.04}
+APPENDS = TABLE | {"doubled": 0.08}  # The copy comes later, behind other moves.
+# The SDK does not retry this error, so it ends a step much as a crash does, and costs no cold start.
+# Its status says that it may pass. The definition would soon give up on any other.
 STEP_ENDED = ("InjectedFault", "The step ends here", 599)
 STEP_ENDS = {"failed before": 0.008, "failed after": 0.008, "killed before": 0.0008, "killed after": 0.0008}
+APPEND_ENDS = {"failed before": 0.02, "failed after": 0.02, "killed before": 0.004, "killed after": 0.004}
 WAKE_UPS = {"lost": 0.08, "doubled": 0.15, "reply lost": 0.05}
 SUCCESSES = {"cut off": 0.08}
 KEPT = ("run", "roster", "report", "result", "receipt", "outcome", "date")  # the records whose bodies the judge reads
@@ -55,9 +59,10 @@ def _caller(headers):
     return (found[1], int(found[2])) if found else (None, None)
 
 
-async def _write(send, pid, about, error):
+async def _write(send, pid, about, error, *, appends=False):
     """The function that writes may end just before that, or just after."""
-    fault = draw("step", STEP_ENDS, about) or ""
+    kind, chances = ("step at an append", APPEND_ENDS) if appends else ("step", STEP_ENDS)
+    fault = draw(kind, chances, about) or ""
     reply = None if fault.endswith("before") else await send()
     if fault.startswith("killed"):
         for function in psutil.Process().children():  # Only ever one of this emulator's own processes.
@@ -139,13 +144,19 @@ async def table_request(stock, method, path, headers, body, *rest):
 
     if not (caller and board):
         return await send()
-    match draw("DynamoDB", DISPATCH, about := f"{action} {board}"):
+    about, appends = f"{action} {board}", b"list_append" in body
+    match draw("append", APPENDS, about) if appends else draw("DynamoDB", TABLE, about):
+        case "doubled":
+            loop = asyncio.get_running_loop()
+            loop.call_later(random.Random(body).uniform(0, 3), lambda: loop.create_task(send()))
         case "throttled":
             return error_response_json("ThrottlingException", "Throughput exceeds the current capacity", 400)
         case "reply lost":
             await send()
             return error_response_json("InternalServerError", "Internal server error", 500)
-    return await (send() if action in ("GetItem", "Query") else _write(send, pid, about, error_response_json))
+    if action in ("GetItem", "Query"):
+        return await send()
+    return await _write(send, pid, about, error_response_json, appends=appends)
 
 
 def _board(request):

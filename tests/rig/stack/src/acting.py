@@ -6,6 +6,7 @@ One that `speaks` prints a line. A function that `keeps` its result does so thro
 The jobs that are `held` (true for all, or a list of shards) do not end until the test releases their subsystem.
 A function or a machine with `rows` ({table: amount}) exports one row to each table, before it fails if it does.
 It writes them `to` a file of the "job" (the default), one "fixed" key, or new "parts" under the job's prefix.
+One that `lists` has some items for each shard, which its result holds as `files`.
 A failure has a `message`, which `message_bytes` pads, and in a function or a machine it has the name `error`.
 """
 
@@ -42,7 +43,9 @@ def message(act):
 def result(act, job):
     if "result_bytes" in act:
         return "x" * (act["result_bytes"] - 2)
-    return act.get("result", {"by": f"{job['subsystem']}/{job['shard']['index']}", "in": job["run_id"]})
+    shard = job["shard"]["index"]
+    listed = {"files": act["lists"][shard]} if "lists" in act else {}
+    return act.get("result", {"by": f"{job['subsystem']}/{shard}", "in": job["run_id"]} | listed)
 
 
 def entry(call, event, job, **more):
