@@ -30,6 +30,13 @@ def test_the_grid_offers_no_plain_backfill_for_a_date_that_is_stale_under_an_old
     assert recruit(recruit("status --date 2026-03-30").hints[-1]).code == 0
 
 
+def test_a_bad_export_of_one_who_has_left_can_be_removed(recruit, world):
+    world.bad_tables = {"old"}
+    recruit(f"run --date {DAY}", {"a": applies(), "old": applies()})
+    recruit(recruit(f"run --date {DAY}", {"a": applies()}).hints[0])
+    assert (world.traces[-1].calls, world.state()) == ([], "complete")
+
+
 class TestOneWhoMayHaveBeenReplaced:
     @pytest.fixture
     def world(self):

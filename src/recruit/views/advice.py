@@ -195,7 +195,11 @@ class _Advice:
             jobs = digest.count(sum(job.subsystem in names for job in report.jobs), "job")
             purpose = f"Once the worker is mended, redo {_listed(names)} in full ({jobs}) and whatever waits for it"
             asked = {"only": _with(self.run.options.only, names)} if self.run.options.only else {}
-            yield purpose, going_on(rerun=names, **asked)
+            if left := [name for name in names if not _is_subscribed(report, name)]:
+                purpose = f"{_listed(left)} has left, so nobody can export again. Remove its rows"
+                yield purpose, going_on(only=left, redo=True, unlisted="drop")
+            else:
+                yield purpose, going_on(rerun=names, **asked)
             if not _blamed(held, Reason.BAD_ENTRY):
                 rest = "run what is missing" if report.left_out else "only merge again"
                 yield f"Or mend the files in place, and {rest}", going_on()
