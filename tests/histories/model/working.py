@@ -1,7 +1,7 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
 from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs
-from tests.histories.model.facts import APPLIES, SILENT, Violation
+from tests.histories.model.facts import APPLIES, SILENT, Offer, Violation
 
 
 class Working:
@@ -18,7 +18,17 @@ class Working:
     def _has_begun(self, part):
         return not part.offer.needs and (self.doubt.either() if part.begun is None else part.begun)
 
+    def _miss_needs(self):
+        for name in self.found.parts.keys() & (self.roll.chosen - self.roll.left_out):
+            for need in self.found.parts[name].offer.needs:
+                if not need.endswith("?") and self._is_missing(need):
+                    self.standing[need] = self._lacking(need, EXCUSED if need in self.request.tolerate else FAILED)
+            for need in set(self.found.parts[name].offer.needed) & (set(self.request.skip) - self.roll.says.keys()):
+                self.standing[need] = self._lacking(need, EXCUSED)
+                self.left_out.add(need)
+
     def go_through(self):
+        self._miss_needs()
         for name in in_order({name: self.roll.offers[name] for name in self.roll.chosen}):
             if standing := self._outcome(name):
                 must_choose = name in self.stuck and self.roll.says[name] == APPLIES
@@ -57,10 +67,6 @@ class Working:
     def _obstacle(self, name):
         offer = self.roll.offers[name]
         if offer.needs:
-            for need in offer.needs:
-                if not need.endswith("?") and self._is_missing(need) and name not in self.roll.left_out:
-                    self.standing[need] = EXCUSED if need in self.request.tolerate else FAILED
-                    self.undelivered.add(need)
             awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
             causes = [need for need in awaited if need in self.undelivered]
             if self.left_out.intersection(causes):
@@ -85,11 +91,11 @@ class Working:
             return max(self.begun, min(offer.stage for offer in self.found.offers().values() if name in offer.needs))
         if self.standing.get(name) == FAILED and name not in self.found.parts:
             return self.begun
-        return self.roll.offers[name].stage
+        return self.roll.offers.get(name, Offer()).stage
 
     def _all_left_out(self, stage):
         with_jobs = {name for name, part in self.found.parts.items() if part.jobs}
-        unheard = {name for name in self.left_out if self.roll.says[name] == SILENT}
+        unheard = {name for name in self.left_out if self.roll.says.get(name) == SILENT}
         members = {name for name in with_jobs | unheard if self._stage(name) == stage}
         return members and members <= self.left_out
 
