@@ -255,6 +255,12 @@ class TestAList:
         self.listing(["a"], world).night(self.ANSWERS, rerun=["lister"])
         assert (world.state(), world.rows("check")) == ("complete", ["run-2"])
 
+    def test_its_items_also_wait_for_their_keys_in_another_subsystem(self):
+        answers = {"lister": applies(), "crm": applies(shards=["a"]), "load": applies(for_each=["lister.files", "crm"])}
+        trace = self.listing(["a", "b"]).night(answers)
+        assert given(trace, "load/a").previous["crm"] == ["run-0 ('crm', 0) 1"]
+        assert [(job.name, job.error.code) for job in trace.report.jobs if job.error] == [("load/b", "KeyMissing")]
+
     def test_a_failed_lister_leaves_the_date_failed_until_it_is_mended(self):
         world = self.listing(["a"])
         trace = world.night(self.ANSWERS, ["fail"])
