@@ -183,6 +183,14 @@ class TestAdvice:
         world.files = KEYS
         assert (hint, follow(hint)[1]) == (f"{GO_ON} --rerun lister", "complete")
 
+    def test_a_run_once_follower_whose_source_has_other_shards_is_rerun(self, recruit, world, follow):
+        def answers(shards):
+            return {"extract": applies(shards=shards), "send": applies(for_each=["extract"], run_once=True)}
+
+        world.night(answers(2), {"send": ["fail"]})
+        hint = recruit(f"{GO_ON} --redo", answers(3)).hints[-1]
+        assert (hint, follow(hint)) == (f"{GO_ON} --rerun send", (["send/0", "send/1", "send/2"], "complete"))
+
     def test_a_name_that_lacks_a_key_is_made_optional(self, recruit, follow):
         done = recruit(GO_ON, with_crm(keys=KEYS[1:]))
         assert "write crm? in its ForEach" in done.out

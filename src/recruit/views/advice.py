@@ -167,7 +167,9 @@ class _Advice:
         gone = [job for job in report.jobs if _code(job) == JobError.NO_LONGER_APPLIES and _has_withdrawn(report, job)]
         rivals = _blamed(held, Reason.MAY_REPLACE)
         old = [name for name in rivals if not _is_subscribed(report, name)] or rivals
-        if report.error and report.error.code == JobError.KEYS_UNLISTED:
+        if reshaped := self._behind_other_shards():
+            yield f"Redo {_listed(reshaped)} with the shards of its source", going_on(rerun=reshaped)
+        elif report.error and report.error.code == JobError.KEYS_UNLISTED:
             names, drop_too, keep_too = report.error.subsystems, "", ""
             if rivals:  # `unlisted` answers that question too.
                 yield f"If {_listed(old)} has been replaced, first remove its rows", going_on(only=old, unlisted="drop")
@@ -222,6 +224,13 @@ class _Advice:
         then = f"redo {_listed(whole)} in full and whatever waits for it" if whole else "take that in"
         sources = _listed(sorted({origin for origin, _ in origins.values()}))
         return f"Or have {sources} list {keys}, and then {then}", self.repeat.going_on(rerun=sorted(targets))
+
+    def _behind_other_shards(self) -> list[str]:
+        """Each `ForEach` whose source divides the work in another way now, so that no `unlisted` helps it."""
+        error = self.report.error
+        if not (error and error.code == JobError.KEYS_UNLISTED):
+            return []
+        return [name for name in error.subsystems if f"Give rerun: {name}" in error.message.split(". ")]
 
     def _lost_all_keys(self, names: list[str]) -> bool:
         """Shards without keys cannot stand beside those with keys, so the error then names one choice."""
