@@ -193,6 +193,12 @@ class TestAFinishedDate:
         world.night(fewer, unlisted=choice)
         assert (world.state(), len(world.rows("invoice"))) == ("complete", rows)
 
+    def test_a_follower_without_keys_that_only_leaves_out_still_misses_a_new_key(self):
+        world, answers = Estate(), {name: CHAIN[name] for name in ("extract", "rate")}
+        world.night(changed(answers, extract={"shards": []}))
+        assert world.night(answers, redo=True, only=["extract"]).report.held["extract"].subsystems == ["rate"]
+        assert (called(world.night(answers)), world.state()) == (["rate/t1", "rate/t2"], "complete")
+
     def test_a_run_once_follower_is_spared_and_still_gets_a_new_key(self):
         world, answers = Estate(), changed(CHAIN, invoice={"run_once": True})
         world.night(answers)
@@ -255,11 +261,28 @@ class TestAList:
         self.listing(["a"], world).night(self.ANSWERS, rerun=["lister"])
         assert (world.state(), world.rows("check")) == ("complete", ["run-2"])
 
+    def test_a_pause_changes_nothing_once_an_empty_one_has_been_read(self):
+        world = self.listing([])
+        world.night(self.ANSWERS)
+        world.pause("load")
+        assert (world.night(self.ANSWERS).report.status, world.state()) == ("succeeded", "complete")
+
+    @pytest.mark.parametrize("before", [[], ["a"]])
+    def test_one_that_changed_while_the_subsystem_declined_is_read_when_it_applies_again(self, before):
+        world, answers = self.listing(before), {name: self.ANSWERS[name] for name in ("lister", "load")}
+        world.night(answers)
+        self.listing([*before, "b"], world).night(answers | {"load": DECLINE}, rerun=["lister"])
+        assert (called(world.night(answers)), world.state()) == (["load/b"], "complete")
+
     def test_its_items_also_wait_for_their_keys_in_another_subsystem(self):
         answers = {"lister": applies(), "crm": applies(shards=["a"]), "load": applies(for_each=["lister.files", "crm"])}
         trace = self.listing(["a", "b"]).night(answers)
-        assert given(trace, "load/a").previous["crm"] == ["run-0 ('crm', 0) 1"]
+        assert [result["row"] for result in given(trace, "load/a").previous["crm"]] == ["run-0 ('crm', 0) 1"]
         assert [(job.name, job.error.code) for job in trace.report.jobs if job.error] == [("load/b", "KeyMissing")]
+
+    def test_no_key_is_missing_while_the_lister_is_not_subscribed(self):
+        trace = World().run({"crm": applies(shards=["a"]), "load": applies(for_each=["lister.files", "crm"])})
+        assert (trace.job("load").status, trace.job("load").error.subsystems) == ("skipped", ["lister"])
 
     def test_a_failed_lister_leaves_the_date_failed_until_it_is_mended(self):
         world = self.listing(["a"])

@@ -59,7 +59,9 @@ def with_sources(plan: Plan, subsystem: PlannedSubsystem) -> list[PlannedSubsyst
 
 def _walk(plan: Plan, options: Options, jobs: Iterable[JobReport]) -> Iterator[tuple[JobReport, bool]]:
     listed = {subsystem.name for subsystem in plan.subsystems if not subsystem.awaits_list}
-    followers = {s.name: s for s in plan.subsystems if s.follows and listed.issuperset([s.name, *s.follows])}
+    followers = {
+        s.name: s for s in plan.subsystems if s.follows and listed.issuperset([s.name, s.settings.source, *s.follows])
+    }
     followed = {name for subsystem in followers.values() for name in subsystem.follows}
     by_key: dict[str, dict[JobKey, JobReport]] = defaultdict(dict)
     for job in jobs:

@@ -34,7 +34,7 @@ class Revision:
     """The subsystems that had jobs before this run."""
     left_out: LeftOut = field(init=False)
     _unlisted: set[str] = field(init=False)
-    """Those that were still waiting for a list when the last run ended."""
+    """Those that had yet to read a list when the last run ended."""
 
     @cached_property
     def changes(self) -> Changes:
@@ -82,6 +82,8 @@ class Revision:
                 self._take(own, offer, unfinished=name in unfinished)
             else:
                 self._withdraw(own, replaced=name in renamed or any(holdings.rivals(name)))
+                if own.planned.settings.listed_in and self._keys_for(own):
+                    own.planned = own.planned.model_copy(update={"missed_list": True})
             if not own.jobs and not offer_of(line, run) and (name not in self.earlier or name in self.changes.shrunk):
                 del subsystems[name]
         self._spread_removals(layout.subsystems)
@@ -183,10 +185,12 @@ class Revision:
 
     def _forget_stand_ins(self) -> None:
         subsystems = self.holdings.subsystems
-        self._unlisted = {name for name, own in subsystems.items() if own.planned.awaits_list}
+        self._unlisted = {
+            name for name, own in subsystems.items() if own.planned.awaits_list or own.planned.missed_list
+        }
         for name in self._unlisted:
             own = subsystems[name]
-            own.planned = own.planned.model_copy(update={"awaits_list": None})
+            own.planned = own.planned.model_copy(update={"awaits_list": None, "missed_list": False})
             own.jobs = [job for job in own.jobs if job.key != NOT_LISTED]
             if not own.jobs:
                 del subsystems[name]
@@ -212,7 +216,9 @@ def _joins_anew(own: DateSubsystem, offer: PlannedSubsystem | None) -> bool:
     if not offer:
         return False
     changed = (offer.account, offer.settings.for_each) != (own.planned.account, own.planned.settings.for_each)
-    return not own.jobs or (changed and not own.planned.has_run)
+    if not own.jobs:  # A `ForEach` stays, so that its lack of its source's new keys is seen.
+        return changed or not own.planned.settings.for_each
+    return changed and not own.planned.has_run
 
 
 def _new_jobs(own: DateSubsystem, offered: DateSubsystem) -> list[DateJob]:

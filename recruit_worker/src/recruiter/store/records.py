@@ -245,6 +245,8 @@ class PlannedSubsystem(Model):
     """Less the optional ones that are not there. If None, it waits for every lower stage."""
     awaits_list: str | None = omitted()
     """The subsystem whose list its keys have yet to be taken from. That is itself, or one that it follows."""
+    missed_list: bool = omitted(False)
+    """Its list may have changed while it declined or had left, and is to be read once it applies again."""
     previous: int | None = None
     """Its place in `Plan.sources`."""
     account: str | None = None
