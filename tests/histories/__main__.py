@@ -20,7 +20,7 @@ def main():
 
     gc.freeze()  # Or every collection would go through all that has been imported.
     began, broken = time.monotonic(), defaultdict(list)
-    counts = Counter(histories=0, steps=0, runs=0, calls=0, violations=0, crashes=0)
+    counts = Counter(histories=0, with_for_each=0, steps=0, runs=0, calls=0, violations=0, crashes=0)
     for seed in range(given.first, given.first + given.seeds):
         history = History(seed)
         try:
@@ -36,10 +36,14 @@ def main():
         if given.seeds == 1:
             print("\n".join(history.story))
         counts.update(histories=1, steps=history.steps, runs=len(history.site.runs), calls=len(history.site.log))
+        counts["with_for_each"] += any(team.offer.source for team in history.site.teams.values())
         if given.until_violation and counts["violations"]:
             break
 
-    print(", ".join(f"{count:,} {what}" for what, count in counts.items()), f"in {time.monotonic() - began:.0f} s")
+    print(
+        ", ".join(f"{count:,} {what.replace('_', ' ')}" for what, count in counts.items()),
+        f"in {time.monotonic() - began:.0f} s",
+    )
     for kind, found in broken.items():
         shortest = " ".join(str(seed) for _, seed in sorted(found)[:10])
         print(f"{len(found):,} of {kind}. The shortest have the seeds {shortest}")

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from tests.histories import checks
 from tests.histories.site import SLOT_HOURS, Trouble
+from tests.histories.teams import KEYS
 
 TYPO = "biling"
 BACKFILL_OPTIONS = ("redo", "rerun", "stale", "only", "unlisted", "dry_run")
@@ -118,7 +119,9 @@ class Moves:
 
     def some_job(self):
         name = self.some_team()
-        return f"{name}/{self.dice.choice([*self.site.teams[name].offer.keys * 4, 'k1', TYPO])}"
+        offer = self.site.teams[name].offer
+        keys = KEYS if offer.source else offer.keys
+        return f"{name}/{self.dice.choice([*keys * 4, 'k1', TYPO])}"
 
     def some_options(self):
         choices = [

@@ -37,9 +37,7 @@ MUTATIONS = {
     ),
     "only without a date is a side run": Mutation("dates/request.py", "bool(given.only and not given.date)", "False"),
     "a resume does not inherit a redo": Mutation("dates/request.py", '{"publish", "rerun", "redo", ', '{"publish", '),
-    "an unfinished date keeps its input": Mutation(
-        "dates/continuing.py", "if not (anew or record.state", "if not (True or record.state"
-    ),
+    "an unfinished date keeps its input": Mutation("dates/continuing.py", "if mixes_inputs and", "if False and"),
     "a date that is to come is refused": Mutation("steps/open_run.py", "or not due.is_to_come(day)", "or True"),
     "a redone job has a new generation": Mutation(
         "planning/holdings.py", "None, self.generation + 1, False", "None, self.generation, False"
@@ -47,24 +45,24 @@ MUTATIONS = {
     "an unfinished job keeps its id": Mutation(
         "planning/plan.py", "job.job_id = job.job_id or mint(", "job.job_id = (job.finished and job.job_id) or mint("
     ),
-    "rerun redoes what waits": Mutation(
-        "planning/redo.py", "name in self.whole or name in waiting", "name in self.whole"
-    ),
+    "rerun redoes what waits": Mutation("planning/redo.py", "named_whole or waits(key)", "named_whole"),
     "RunOnce spares a finished job": Mutation(
-        "planning/redo.py", "if job.finished and own.planned.settings.run_once and", "if False and"
+        "planning/redo.py", "if job.finished and planned.settings.run_once and", "if False and"
     ),
     "RunOnce declines a side run": Mutation(
         "planning/answers.py", "if not run.works_on_date and line.name not in options.only:", "if False:"
     ),
-    "a job goes stale": Mutation("planning/holdings.py", "(input_changed or input_stale) and not job.kept", "False"),
+    "a job goes stale": Mutation(
+        "planning/holdings.py", "(input_changed(job.job_key) or input_stale(job.job_key)) and not job.kept", "False"
+    ),
     "stale redoes the stale jobs": Mutation("planning/redo.py", "(self.stale and job.stale and job.finished)", "False"),
     "a decline removes nothing": Mutation(
         "planning/revision.py",
-        'if self.run.unlisted == "drop":\n            self._remove(own, lambda job: replaced',
-        "if True:\n            self._remove(own, lambda job: replaced",
+        'if self.run.unlisted == "drop":\n            self.changes.remove(own, lambda job: replaced',
+        "if True:\n            self.changes.remove(own, lambda job: replaced",
     ),
     "an unlisted key holds its redo": Mutation(
-        "planning/revision.py", "if job.to_be_redone and job.key not in listed]", "if False]"
+        "planning/changes.py", "if job.to_be_redone and job.key not in listed]", "if False]"
     ),
     "a finished subsystem takes no new key": Mutation(
         "planning/revision.py", "(unfinished or own.planned.replanned)", "True"
@@ -91,10 +89,47 @@ MUTATIONS = {
     "a table waits for no one else": Mutation(
         "dates/tables.py", "return table.lower() in elsewhere[name].tables", "return True"
     ),
-    "a newcomer may feed any table": Mutation("dates/tables.py", "return not (own and own.successes)", "return False"),
+    "a newcomer may feed any table": Mutation(
+        "dates/tables.py", "return not _has_succeeded(holdings, name)", "return False"
+    ),
     "a newcomer may replace one who has left": Mutation("dates/tables.py", "dict(_rivalries(holdings))", "{}"),
     "a side run that publishes is adopted": Mutation(
         "dates/ending.py", "if adopt and run.publishes_apart:", "if False:"
+    ),
+    "a job waits for its key": Mutation(
+        "planning/chains.py", "if any(status in UNFINISHED for status in before.values()):", "if False:"
+    ),
+    "a failure holds back its key": Mutation(
+        "planning/chains.py", 'if status not in ("succeeded", "discarded"):', "if False:"
+    ),
+    "a failure holds back no other key": Mutation(
+        "planning/readiness.py", "need in ended and need not in by_key and", "need in ended and"
+    ),
+    "a discard passes to its key": Mutation("planning/chains.py", 'if status == "discarded":', "if False:"),
+    "a job fails without a key that it requires": Mutation(
+        "planning/chains.py", "name not in before and name in subsystem.settings.required", "False"
+    ),
+    "an optional name may lack a key": Mutation(
+        "planning/chains.py", "name not in before and name in subsystem.settings.required", "name not in before"
+    ),
+    "a rerun and staleness go by key": Mutation(
+        "planning/graph.py", "any(key in sources[name] for name in follows)", "bool(follows)"
+    ),
+    "a rerun passes through a new key": Mutation(
+        "planning/redo.py", "for source in planned.follows[:1]", "for source in ()"
+    ),
+    "a follower that is left out gains new keys": Mutation(
+        "planning/revision.py", "if job.to_be_redone]\n                self._extend(own)", "if job.to_be_redone]"
+    ),
+    "a follower's gone key is unlisted": Mutation("planning/changes.py", "elif keyed:", "elif False:"),
+    "a job without a result goes with its key": Mutation(
+        "planning/holdings.py", "if job.success or job.key in listed]", "]"
+    ),
+    "a list is read again when its lister is redone": Mutation(
+        "planning/revision.py", "own.finished and source.finished and", "own.finished and"
+    ),
+    "an item that is dropped leaves its users stale": Mutation(
+        "planning/lists.py", "in changes.lost.items()}", "in ()}"
     ),
 }
 

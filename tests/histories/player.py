@@ -110,6 +110,8 @@ class History:
             if self._state(day) == "complete":
                 return
             if offered := self.terminal.offer(screen) or self._look_up(day):
+                if any(work.lists is None for work in self.site.log):  # Keeping a bad list leads nowhere.
+                    offered = offered.replace("--unlisted keep", "--unlisted drop")
                 screen = self.terminal.type(offered)
                 self._end_step()
         if self._state(day) != "complete":

@@ -180,6 +180,8 @@ class Site(World):
         ends_at, _ = self.states.after(dice.choice([1, 1, 4]))
         self.spans[work.number] = self.states.now, ends_at
         result = {"work": work.number, "exports": [self._export(work, table) for table in work.tables]}
+        if work.lists is not None:
+            result["files"] = list(work.lists)
         if work.succeeded:
             self.memory.later[job.receipt_url] = ends_at, json.dumps({"version": 1, "result": result}).encode()
         trouble.calls += 1
@@ -196,10 +198,11 @@ class Site(World):
         return {"Payload": result, "SdkResponseMetadata": {"RequestId": f"request-{work.number}"}}
 
     def _note(self, job, run_id, succeeded):
+        key = job.shard.key or str(job.shard.index)
         work = Work(
             number=len(self.log),
             team=job.subsystem,
-            key=job.shard.key or str(job.shard.index),
+            key=key,
             job_id=job.job_id,
             generation=job.generation,
             day=job.run_date,
@@ -209,6 +212,7 @@ class Site(World):
             previous=frozenset(each["work"] for results in (job.previous or {}).values() for each in results if each),
             succeeded=succeeded,
             tables=self.teams[job.subsystem].tables,
+            lists=self.teams[job.subsystem].list_of(key),
         )
         self.log.append(work)
         self.runs[run_id].log.append(work)

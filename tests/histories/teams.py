@@ -6,6 +6,8 @@ from tests.histories.model.facts import APPLIES, DECLINES, LEFT, SILENT, Answer,
 from tests.rules import world
 
 NAMES, KEYS, TABLES = "abcd", ("k1", "k2", "k3"), ("orders", "usage", "totals")
+ITEMS = {"0": ("k1", "k2"), "1": ("k3",), "k1": ("k1",), "k2": ("k2",), "k3": ("k3",)}
+"""What each job may list. No two jobs of a team list the same item."""
 
 
 @dataclass
@@ -16,10 +18,19 @@ class Team:
     max_attempts: int
     fixed_key: bool
     """Whether its worker exports to the same key on every date."""
+    files: tuple | None = KEYS[:2]
+    """What its jobs list between them. None if their results lack the list."""
+
+    def list_of(self, key):
+        return self.files and tuple(item for item in ITEMS[key] if item in self.files)
 
     def answer(self):
         """As its entry function writes it."""
-        place = {"stage": self.offer.stage, "needs": list(self.offer.needs)}
+        count = len(self.offer.for_each)
+        for_each, needs = list(self.offer.needs[:count]), list(self.offer.needs[count:])
+        if self.offer.over_list:
+            for_each[0] += ".files"
+        place = {"stage": self.offer.stage, "needs": needs, "for_each": for_each}
         if self.says != APPLIES:
             return world.SILENT if self.says == SILENT else world.DECLINE | place
         return world.applies(
@@ -34,7 +45,7 @@ class Team:
 
 class Teams(dict):
     def __init__(self, dice):
-        self.dice = dice
+        self.dice, self.have_chains = dice, dice.random() < 0.5
         for name in NAMES[: dice.randint(2, 4)]:
             says = LEFT if self and dice.random() < 0.2 else APPLIES
             self[name] = Team(self._offer(), self._tables(), says, dice.choice([1, 1, 2]), dice.random() < 0.3)
@@ -42,6 +53,10 @@ class Teams(dict):
     @property
     def subscribed(self):
         return {name: team for name, team in self.items() if team.says != LEFT}
+
+    @property
+    def listers(self):
+        return {team.offer.source for team in self.values() if team.offer.over_list}
 
     def answers(self):
         return {name: Answer(team.says, team.offer) for name, team in self.subscribed.items()}
@@ -58,13 +73,18 @@ class Teams(dict):
             name = dice.choice(list(self))
             what = dice.choice([LEFT, DECLINES, SILENT, "shards", "shards", "shards", "params", "tables"])
         team = self[name]
-        if what == "shards":
+        if what == "shards" and team.offer.source:
+            name = team.offer.source
+            team = self[name]
+        if what == "shards" and name in self.listers and dice.random() < 0.7:
+            team.files = None if dice.random() < 0.1 else self._shards(keyed=True, least=0)
+        elif what == "shards" and not team.offer.source:
             team.offer = replace(team.offer, shards=self._shards(team.offer.keyed != (dice.random() < 0.1), least=0))
         elif what == "params":
             team.offer = replace(team.offer, params=team.offer.params + 1)
         elif what == "tables":
             team.tables = self._tables()
-        else:
+        elif what != "shards":
             team.says = what
         return self.describe(name)
 
@@ -75,6 +95,10 @@ class Teams(dict):
     def recover(self):
         """Whoever has left or declines may stay so, as long as nobody needs the one and somebody has work."""
         for team in reversed(self.values()):
+            optional = tuple(f"{need}?" if need in team.offer.for_each[1:] else need for need in team.offer.needs)
+            team.offer = replace(team.offer, needs=optional)  # The cure for KeyMissing.
+            if team.files is None:
+                team.files = KEYS[:1]
             if team.says == SILENT:
                 team.says = APPLIES
             for need in team.offer.needs if team.says != LEFT else ():
@@ -85,19 +109,26 @@ class Teams(dict):
 
     def describe(self, name):
         team, offer = self[name], self[name].offer
-        traits = [f"needs {need}" for need in offer.needs]
+        traits = [f"{'follows' if need.removesuffix('?') in offer.by_key else 'needs'} {need}" for need in offer.needs]
+        traits += [f"goes over the list of {offer.source}"] if offer.over_list else []
+        traits += [f"lists {team.files}"] if name in self.listers else []
         traits += [trait for trait in ("run_once", "discards") if getattr(offer, trait)]
         shape = f"stage {offer.stage}, shards {offer.shards}, params {offer.params}"
         return ", ".join([f"{name} {team.says}: {shape}", *traits, f"exports {' '.join(team.tables) or 'nothing'}"])
 
     def _offer(self):
         dice = self.dice
-        needed = dice.sample(list(self), dice.randint(1, min(2, len(self)))) if self and dice.random() < 0.45 else []
+        follows = self and self.have_chains and dice.random() < 0.7
+        waits = follows or (self and dice.random() < 0.45)
+        needed = dice.sample(list(self), dice.randint(1, min(2, len(self)))) if waits else []
+        for_each = tuple(needed[: dice.choice([1, 2, 2])]) if follows else ()
         stage = max([dice.choice([1, 1, 2, 2, 3]) if self else 1, *(self[need].offer.stage for need in needed)])
         return Offer(
-            shards=self._shards(keyed=dice.random() < 0.6, least=1),
+            shards=1 if follows else self._shards(keyed=dice.random() < (0.85 if self.have_chains else 0.6), least=1),
             stage=stage,
-            needs=tuple(need + dice.choice(["", "", "?"]) for need in needed),
+            needs=tuple(need if need in for_each[:1] else need + dice.choice(["", "?"]) for need in needed),
+            for_each=for_each,
+            over_list=bool(follows) and dice.random() < 0.3,
             run_once=dice.random() < 0.12,
             discards=dice.random() < 0.15,
         )

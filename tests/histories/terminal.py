@@ -64,7 +64,9 @@ class Terminal:
 
     def offer(self, screen):
         """The last command that the screen offers, or that the screen to which it refers does."""
-        offered = [line.partition(": recruit ")[2] for line in screen.splitlines() if ": recruit " in line]
+        lines = [line for line in screen.splitlines() if ": recruit " in line]
+        mended = [line for line in lines if "in its ForEach and deploy" in line]  # As the teams do when they recover.
+        offered = [line.partition(": recruit ")[2] for line in mended or lines]
         if offered and offered[-1].startswith(("status", "watch")):
             return self.offer(self.type(offered[-1]))
         return offered[-1] if offered else None

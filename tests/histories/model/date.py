@@ -6,6 +6,7 @@ from tests.histories.model.facts import Offer, Work
 
 # How a team stands on a date, unless it has finished.
 FAILED, BEHIND_FAILURE, STOPPED, NOT_ASKED, EXCUSED = "failed", "behind a failure", "stopped", "not asked", "excused"
+NOT_LISTED = "(not listed yet)"
 
 
 @dataclass
@@ -48,6 +49,8 @@ class Part:
     """Its old shards are gone, and not all of the new ones have succeeded."""
     known: set = field(default_factory=set)
     """Teams that have left, and that it is known not to replace."""
+    list_due: bool = True
+    """If it goes over a list: it has yet to read that from its source's current results."""
 
     @property
     def due(self):
@@ -56,6 +59,10 @@ class Part:
     @property
     def successes(self):
         return [job.success for job in self.jobs.values() if job.success]
+
+    @property
+    def keys_with_results(self):
+        return {key for key, job in self.jobs.items() if job.success}
 
     @property
     def tables(self):
@@ -115,23 +122,29 @@ class Date:
     def offers(self):
         return {name: part.offer for name, part in self.parts.items()}
 
-    def outdate_users_of(self, changed):
-        """`changed` has gained or lost a result."""
-        offers = self.offers() | changed
-        for name, part in self.parts.items():
-            if changed.keys() & inputs(name, offers):
-                _make_stale(part)
+    def outdate(self, name, changed, offers):
+        """`changed` has the keys of each team that have gained or lost a result."""
+        part = self.parts[name]
+        for key, job in part.jobs.items():
+            if waits(name, key, changed, offers):
+                job.stale = not (job.due or job.kept or part.offer.run_once)
 
-    def spread_staleness(self):
-        offers = self.offers()
+    def spread_staleness(self, changed, renewed):
+        """The jobs in `renewed` have had the changes, but not whatever is stale."""
+        offers, stale = self.offers(), {}
         for name in in_order(offers):
-            if any(self.parts[each].stale for each in inputs(name, offers)):
-                _make_stale(self.parts[name])
+            part = self.parts[name]
+            self.outdate(name, changed, offers)
+            for key in renewed.get(name, ()):
+                part.jobs[key].stale = False
+            self.outdate(name, stale, offers)
+            stale[name] = {key for key, job in part.jobs.items() if job.stale}
 
 
-def _make_stale(part):
-    for job in part.jobs.values():
-        job.stale = not (job.due or job.kept or part.offer.run_once)
+def waits(name, key, jobs, offers):
+    """Whether that job waits directly for one of `jobs`, which has some keys of some teams."""
+    awaited = (each for each in inputs(name, offers) if jobs.get(each))
+    return any(key in jobs[each] or each not in offers[name].by_key for each in awaited)
 
 
 def inputs(name, offers):
@@ -146,10 +159,6 @@ def upstream(names, offers):
     """Those that any of `names` waits for, directly or not."""
     direct = {each for name in names if name in offers for each in inputs(name, offers)}
     return direct and direct | upstream(direct, offers)
-
-
-def downstream(names, offers):
-    return {name for name in offers if upstream({name}, offers) & set(names)}
 
 
 def in_order(offers):

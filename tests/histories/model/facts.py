@@ -22,6 +22,12 @@ class Offer:
     params: int = 0
     stage: int = 1
     needs: tuple = ()
+    """With the names in its `ForEach`."""
+    for_each: tuple = ()
+    """Those names, of which the first gives the keys."""
+    over_list: bool = False
+    lacks: tuple = ()
+    """The shards without keys that its source has lost."""
     run_once: bool = False
     discards: bool = False
 
@@ -31,7 +37,17 @@ class Offer:
 
     @property
     def keys(self):
-        return self.shards if self.keyed else tuple(map(str, range(self.shards)))
+        keys = self.shards if self.keyed else map(str, range(self.shards))
+        return tuple(key for key in keys if key not in self.lacks)
+
+    @property
+    def source(self):
+        return self.for_each[0] if self.for_each else None
+
+    @property
+    def by_key(self):
+        """Of these, a job waits only for the one with its key."""
+        return self.for_each[1:] if self.over_list else self.for_each
 
     @property
     def needed(self):
@@ -67,6 +83,8 @@ class Work:
     """The attempts whose results it was handed."""
     succeeded: bool
     tables: tuple
+    lists: tuple | None
+    """The items of the list in its result."""
 
 
 @dataclass

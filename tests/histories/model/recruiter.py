@@ -87,6 +87,7 @@ class Recruiter:
         mends = not request.redo and (request.rerun or request.stale)
         if found.input not in (None, request.input) and not anew and (mends or found.state not in FINISHED):
             raise Refused
+        redoing.forget_stand_ins(found)
         roll = call_roll(found, request, run)
         for name in [*request.only, *request.skip, *request.tolerate]:
             is_needed = any(name in offer.needed for offer in roll.offers.values())
@@ -152,6 +153,7 @@ class Recruiter:
         answers = {name: Answer(APPLIES, part.as_it_stands) for name, part in ready.items()}
         run = replace(run, answers=run.answers | answers, paused=set(), log=[])
         found = self.dates.get(request.day) or Date(input=None)
+        redoing.forget_stand_ins(found)
         idle = {name for name, answer in run.answers.items() if answer.has_no_work}
         chosen = ready.keys() | (idle - found.parts.keys() - found.standing.keys())
         roll = replace(call_roll(found, redo, run), chosen=chosen)

@@ -1,18 +1,33 @@
 """What a run changes on its date before its first job: what is to be redone, added, kept and removed."""
 
-from tests.histories.model.date import Job, Part, downstream, in_order
+from dataclasses import replace
+
+from tests.histories.model import following
+from tests.histories.model.date import NOT_LISTED, Job, Part, in_order, waits
 from tests.histories.model.facts import APPLIES, DECLINES, SILENT
 from tests.histories.model.request import Refused
+from tests.histories.model.shards import take_shards
 from tests.histories.model.tables import may_replace
 
 
-def take_in_newcomers(found, request, roll):
-    """One who had no shards is asked again like any newcomer."""
-    for name in [name for name, part in found.parts.items() if not part.jobs]:
-        if roll.offer(name) or _redoes_all_of(name, request):
+def forget_stand_ins(found):
+    for name, part in list(found.parts.items()):
+        if part.jobs.pop(NOT_LISTED, None) and not part.jobs:
             del found.parts[name]
+
+
+def take_in_newcomers(found, request, roll):
+    """One who had no shards is asked again like any newcomer. A `ForEach` without keys stays, to follow its source."""
+    for name, part in list(found.parts.items()):
+        if not part.jobs and ((roll.offer(name) and not part.offer.source) or _redoes_all_of(name, request)):
+            del found.parts[name]
+        elif offer := roll.offer(name):  # A name may have become optional.
+            part.offer = replace(part.offer, needs=offer.needs)
     newcomers = {name: offer for name in sorted(roll.chosen - found.parts.keys()) if (offer := roll.offer(name))}
     found.parts |= {name: Part(offer, {key: Job() for key in offer.keys}) for name, offer in newcomers.items()}
+    for name in in_order(newcomers):
+        part = found.parts[name]
+        following.extend_from(part, found.parts.get(part.offer.source))
     return set(newcomers)
 
 
@@ -35,31 +50,43 @@ def mark(found, request, roll, doubt):
     named = {target.partition("/")[0] for target in request.rerun}
     if named - roll.says.keys():
         raise Refused
+    rerun = {name: set() for name in found.parts}
     for name, key in (target.split("/") for target in request.rerun if "/" in target):
-        _mark_one(found.parts.get(name), key, roll.offer(name), doubt)
+        if part := found.parts.get(name):
+            rerun[name].add(key := _key_named(part, key, roll.offer(name), doubt))
+            part.jobs.setdefault(key, Job()).ask_again()
+        elif doubt.either():  # Its keys may not be known.
+            raise Refused
 
-    waiting = downstream(named & found.parts.keys(), found.offers())
-    for name, part in found.parts.items():
+    offers = found.offers()
+    for name in in_order(offers):
+        part = found.parts[name]
+        keys = _keys_to_come(part, rerun, roll.offer(name) if name in request.rerun else None)
+        reached = {key for key in keys if name in request.rerun or waits(name, key, rerun, offers)}
+        rerun[name] |= reached
         part.anew |= _redoes_all_of(name, request)
         spared = part.offer.run_once and name not in request.rerun
-        all_of_it = not spared and (name in waiting or _redoes_all_of(name, request))
-        for job in part.jobs.values():
-            if all_of_it or (request.stale and job.stale):
+        for key, job in part.jobs.items():
+            if not spared and (key in reached or _redoes_all_of(name, request) or (request.stale and job.stale)):
                 job.ask_again()
 
 
-def _mark_one(part, key, offer, doubt):
-    if not part:  # Its keys may not be known.
-        if doubt.either():
-            raise Refused
-    elif key in part.jobs:
-        part.jobs[key].ask_again()
-    elif key.isdigit() and int(key) < len(part.jobs):  # It has keys, in an order that the model does not keep.
-        doubt.any_of(list(part.jobs.values())).ask_again()
-    elif offer and offer.keyed and part.offer.keyed and key in offer.keys:
-        part.jobs[key] = Job()
-    else:
-        raise Refused
+def _keys_to_come(part, rerun, offer):
+    """A rerun also passes through the keys that it adds, and through one who has no shards."""
+    keys = set(part.jobs)
+    if part.offer.source in part.offer.by_key:
+        keys |= rerun.get(part.offer.source, set())
+    if offer and not offer.source:
+        keys |= set(offer.keys)
+    return keys or {"no key"}
+
+
+def _key_named(part, key, offer, doubt):
+    if key in part.jobs or (offer and offer.keyed and part.offer.keyed and key in offer.keys):
+        return key
+    if key.isdigit() and int(key) < len(part.jobs):  # It has keys, in an order that the model does not keep.
+        return doubt.any_of(list(part.jobs))
+    raise Refused
 
 
 def settle_departures(found, request, roll, run):
@@ -75,28 +102,46 @@ def settle_departures(found, request, roll, run):
 
 def reshape(found, request, roll, doubt):
     """Returns the teams whose jobs cannot run until somebody says what becomes of those that are no longer offered."""
-    choice = request.unlisted or ("keep" if request.keeps else None)
-    stuck, shrunk = set(), {}
-    for name in in_order(found.offers()):
+    stuck, lost, offers = set(), {}, found.offers()
+    for name in in_order(offers):
         part = found.parts[name]
+        source = found.parts.get(part.offer.source)
+        part.list_due |= bool(source and (source.due or lost[part.offer.source]))
         if _declines_by_needs(name, found, roll):
             roll.says[name] = DECLINES
+        offer, jobs, results = roll.offer(name), len(part.jobs), part.keys_with_results
+        lost[name] = set()
         if name in roll.left_out or name not in roll.chosen or roll.says[name] == SILENT:
+            following.extend_from(part, source)
             continue
-        offer, jobs, results = roll.offer(name), len(part.jobs), len(part.successes)
-        if offer and (offer.keys or not results):
-            settled = _take_shards(part, offer, choice)
-            part.replacing &= choice != "drop"
+        if offer and offer.source:
+            settled = _follow(part, source, offer, request.choice)
+        elif offer and (offer.keys or not results):
+            settled = take_shards(part, offer, request.choice)
+            part.replacing &= request.choice != "drop"
         else:
-            settled = _withdraw(part, choice, doubt) or offer
+            settled = _withdraw(part, request.choice, doubt) or offer
         if not settled:
             stuck.add(name)
-        if len(part.successes) < results:
-            shrunk[name] = part.offer
+        lost[name] = results - part.keys_with_results
         if jobs and not (part.jobs or offer):
             del found.parts[name]
-    found.outdate_users_of(shrunk)
+    for name in found.parts:
+        found.outdate(name, lost, offers)
     return stuck
+
+
+def _follow(part, source, answered, choice):
+    if answered.over_list and answered.keyed:  # A side run has read the list.
+        offer, part.list_due = answered, False
+    elif answered.over_list or not source:
+        following.extend_from(part, source)
+        return True
+    else:
+        offer = following.offered(part, source)
+    settled = following.follow(part, replace(offer, params=answered.params) if part.anew else offer, choice)
+    part.replacing &= choice != "drop"
+    return settled
 
 
 def _declines_by_needs(name, found, roll):
@@ -117,48 +162,3 @@ def _withdraw(part, choice, doubt):
             job.keep()
     part.anew = False
     return not part.due
-
-
-def _take_shards(part, offer, choice):
-    """False if the redo must wait for a choice."""
-    for key, job in part.jobs.items():
-        if offer.keyed == part.offer.keyed and (key in offer.keys or not offer.keyed):
-            job.kept = False  # It is offered again.
-    unlisted = [key for key in part.due if key not in offer.keys or not offer.keyed]
-    if not part.anew:
-        if part.offer.keyed and choice == "drop":
-            part.jobs = {key: job for key, job in part.jobs.items() if key not in unlisted}
-        if part.open and part.offer.keyed and offer.keyed:
-            part.add_jobs(offer)
-        return True
-
-    if part.offer.keyed and not _take_keys(part, offer, unlisted, choice):
-        return False
-    if not part.offer.keyed and len(part.due) == len(part.jobs):
-        _replace(part, offer)
-    part.anew, part.open = False, True
-    return True
-
-
-def _take_keys(part, offer, unlisted, choice):
-    finished = [key for key in unlisted if part.jobs[key].success]
-    if finished and (not choice or (choice == "keep" and not offer.keyed)):
-        return False
-    for key in unlisted:
-        if choice == "drop" or not offer.keyed:
-            del part.jobs[key]
-        elif key in finished:
-            part.jobs[key].keep()
-    if offer.keyed or not part.jobs:
-        part.add_jobs(offer)
-        part.offer = offer
-    return True
-
-
-def _replace(part, offer):
-    if (part.offer.shards, part.offer.params) != (offer.shards, offer.params):
-        part.replacing |= bool(part.successes)
-        part.jobs = {key: part.jobs.get(key, Job()) for key in offer.keys}
-        for job in part.jobs.values():
-            job.success = job.job_id = None
-    part.offer = offer

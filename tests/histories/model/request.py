@@ -32,6 +32,10 @@ class Request:
     publish: bool | None = None
     dry_run: bool = False
 
+    @property
+    def choice(self):
+        return self.unlisted or ("keep" if self.keeps else None)
+
 
 def split(given):
     return {name: value for name, value in given.items() if name != "recruit"}, given.get("recruit", {})

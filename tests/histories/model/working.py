@@ -1,7 +1,12 @@
 """Which jobs a run calls, held against the workers' log, and how each team stands afterwards."""
 
-from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, STOPPED, in_order, inputs
+from collections import defaultdict
+
+from tests.histories.model import following
+from tests.histories.model.date import BEHIND_FAILURE, EXCUSED, FAILED, NOT_ASKED, NOT_LISTED, STOPPED, in_order, inputs
 from tests.histories.model.facts import APPLIES, SILENT, Offer, Violation
+
+DISCARDED = "discarded"
 
 
 class Working:
@@ -13,6 +18,12 @@ class Working:
         """Those whose results cannot be used by one who needs them."""
         self.left_out = set()
         """By a pause or `skip`, their own or a need's."""
+        self.blocked = set()
+        """Those who never got their turn, because of what they wait for."""
+        self.endings = {}
+        """How each job of a team that got its turn stands, unless it has finished."""
+        self.changed, self.renewed = defaultdict(set), defaultdict(set)
+        """Each team's keys that have gained or lost a result, and those that have gained one."""
         self.begun = max([1, *(part.offer.stage for part in found.parts.values() if self._has_begun(part))])
 
     def _has_begun(self, part):
@@ -31,14 +42,16 @@ class Working:
         self._miss_needs()
         for name in in_order({name: self.roll.offers[name] for name in self.roll.chosen}):
             if standing := self._outcome(name):
-                must_choose = name in self.stuck and self.roll.says[name] == APPLIES
-                tolerated = standing == FAILED and name in self.request.tolerate and not must_choose
-                self.standing[name] = EXCUSED if tolerated else standing
+                self.standing[name] = self._failure(name) if standing == FAILED else standing
         for work in self.unexplained:
             part = self.found.parts.get(work.team)
             finished = part and work.key in part.jobs and not part.jobs[work.key].due
             raise Violation("finished work ran again" if finished else "a job ran out of turn", work)
         self._record()
+
+    def _failure(self, name):
+        must_choose = name in self.stuck and self.roll.says[name] == APPLIES
+        return EXCUSED if name in self.request.tolerate and not must_choose else FAILED
 
     def _outcome(self, name):
         part, says = self.found.parts.get(name), self.roll.says[name]
@@ -51,9 +64,27 @@ class Working:
             return self._lacking(name, FAILED)
         if says != APPLIES:
             return None
+        source = self.found.parts.get(part.offer.source)
+        if NOT_LISTED in part.jobs and not part.offer.over_list and source and NOT_LISTED not in source.jobs:
+            return self._take_list(name, following.offered(part, source))
         if obstacle := self._obstacle(name):
+            self.blocked.add(name)
             return self._lacking(name, obstacle)
-        return self._call(name, part)
+        if NOT_LISTED not in part.jobs:
+            return self._call(name, part)
+        if self.run.stopped and self.doubt.either():
+            return self._lacking(name, STOPPED)
+        return self._take_list(name, following.listed(part, source))
+
+    def _take_list(self, name, offer):
+        if not offer:
+            return self._lacking(name, FAILED)
+        part = self.found.parts[name]
+        results, part.list_due = part.keys_with_results, False
+        if not following.follow(part, offer, self.request.choice):
+            self.stuck.add(name)
+        self.changed[name] |= results - part.keys_with_results
+        return self._outcome(name)
 
     def _pass_on(self, name):
         """One who has no shards still stands between what it waits for and what waits for it."""
@@ -68,19 +99,26 @@ class Working:
         offer = self.roll.offers[name]
         if offer.needs:
             awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
-            causes = [need for need in awaited if need in self.undelivered]
+            causes = [need for need in awaited if need in self.undelivered and not self._goes_by_key(offer, need)]
             if self.left_out.intersection(causes):
                 self.left_out.add(name)
             return causes and _behind(self.standing[self.doubt.any_of(causes)])
         for stage in range(1, offer.stage):
             standings = {standing for other, standing in self.standing.items() if self._stage(other) == stage}
-            if FAILED in standings or BEHIND_FAILURE in standings:
+            if FAILED in standings:
                 return BEHIND_FAILURE
             if STOPPED in standings:
                 return STOPPED
             if self._all_left_out(stage):
                 return EXCUSED
         return None
+
+    def _goes_by_key(self, offer, need):
+        """One who is itself held back whole may hold back the keys that it has finished, too."""
+        part = self.found.parts.get(need)
+        if need not in offer.by_key or not part or NOT_LISTED in part.jobs:
+            return False
+        return not (need in self.blocked and len(part.due) < len(part.jobs) and self.doubt.either())
 
     def _is_missing(self, name):
         return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
@@ -100,16 +138,10 @@ class Working:
         return members and members <= self.left_out
 
     def _call(self, name, part):
-        failed, uncalled = [], []
-        for key in part.due:
-            job = part.jobs[key]
-            attempts = [work for work in self.unexplained if (work.team, work.key) == (name, key)]
-            for work in attempts:
-                if job.due:
-                    self._attempt(part, job, work)
-            if job.due:
-                (failed if attempts else uncalled).append(key)
-        if self.run.stopped and part.due and not self.doubt.either():
+        endings = {key: self._held_back(name, key) or self._try(name, key) for key in part.due}
+        endings = {key: ending for key, ending in endings.items() if ending}
+        uncalled = [key for key, ending in endings.items() if ending == NOT_ASKED]
+        if self.run.stopped and endings and not self.doubt.either():
             for key in uncalled:
                 part.jobs[key].tried = part.jobs[key].tried or None
             part.begun = part.begun or None
@@ -118,11 +150,42 @@ class Working:
             raise Violation("a job was left out", f"{name}/{uncalled[0]}")
         if uncalled:
             self.left_out.add(name)
-        if failed and not part.offer.discards:
-            return self._lacking(name, FAILED)
-        if uncalled or len(failed) == len(part.jobs):
+        meanings = {NOT_ASKED: EXCUSED, FAILED: DISCARDED if part.offer.discards else self._failure(name)}
+        self.endings[name] = {key: meanings.get(ending, ending) for key, ending in endings.items()}
+        for standing in (FAILED, STOPPED, BEHIND_FAILURE, EXCUSED):
+            if standing in self.endings[name].values():
+                return self._lacking(name, standing)
+        if len(endings) == len(part.jobs):
             return self._lacking(name, EXCUSED)
-        return EXCUSED if failed else None
+        return EXCUSED if endings else None
+
+    def _held_back(self, name, key):
+        """By the jobs that have its key, or by the lack of one."""
+        offer = self.found.parts[name].offer
+        before = {each: self.found.parts[each] for each in offer.by_key if each in self.found.parts}
+        endings = {
+            each: self.endings[each][key] if each in self.endings else self.standing[each]
+            for each, part in before.items()
+            if key in part.due
+        }
+        if causes := [each for each, ending in endings.items() if ending != DISCARDED]:
+            if self.left_out.intersection(causes):
+                self.left_out.add(name)
+            return _behind(endings[self.doubt.any_of(causes)])
+        if endings:
+            return DISCARDED
+        return FAILED if any(key not in part.jobs and each in offer.needs for each, part in before.items()) else None
+
+    def _try(self, name, key):
+        part = self.found.parts[name]
+        job = part.jobs[key]
+        attempts = [work for work in self.unexplained if (work.team, work.key) == (name, key)]
+        for work in attempts:
+            if job.due:
+                self._attempt(part, job, work)
+        if not job.due:
+            return None
+        return FAILED if attempts else NOT_ASKED
 
     def _attempt(self, part, job, work):
         self.unexplained.remove(work)
@@ -135,8 +198,12 @@ class Working:
             raise Violation("wrong date or input", work)
         if not part.offer.keyed and (work.count, work.params) != (part.offer.shards, part.offer.params):
             raise Violation("shards changed unasked", work)
-        waited_for = [self.found.parts[name] for name in inputs(work.team, self.found.offers())]
-        current = {success.number for each in waited_for for success in each.successes}
+        current = {
+            success.number
+            for name in inputs(work.team, self.found.offers())
+            for success in self.found.parts[name].successes
+            if success.key == work.key or name not in part.offer.by_key
+        }
         if not work.previous <= current or (part.offer.needs and work.previous != current):
             raise Violation("wrong previous", f"{work}, not {sorted(current)}")
         if work.succeeded:
@@ -146,7 +213,8 @@ class Working:
         job.finish(work)
         part.begun = True
         part.replacing &= bool(part.due)
-        self.found.outdate_users_of({work.team: part.offer})
+        self.changed[work.team].add(work.key)
+        self.renewed[work.team].add(work.key)
 
     def _record(self):
         found = self.found
@@ -157,7 +225,7 @@ class Working:
                 found.standing.setdefault(name, NOT_ASKED)
             else:
                 found.standing.pop(name, None)
-        found.spread_staleness()
+        found.spread_staleness(self.changed, self.renewed)
 
 
 def _behind(standing):
