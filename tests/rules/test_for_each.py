@@ -118,6 +118,13 @@ def test_making_that_name_optional_runs_only_the_key_that_it_lacked():
     assert (called(trace), world.state()) == (["invoice/t1", "rate/t1", "total/0"], "complete")
 
 
+def test_a_rerun_of_an_optional_name_also_redoes_the_jobs_whose_keys_it_gains():
+    world, answers = Estate(), changed(CHAIN, rate={"for_each": ["extract", "crm?"]})
+    world.night(answers | {"crm": applies(shards=["t2"])})
+    trace = world.night(answers | {"crm": applies(shards=["t1", "t2"])}, rerun=["crm"])
+    assert ("rate/t1" in called(trace), world.state()) == (True, "complete")
+
+
 @pytest.mark.parametrize(
     ("answer", "rule"),
     [

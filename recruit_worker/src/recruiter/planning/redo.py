@@ -40,14 +40,17 @@ class Redo:
         rerun: dict[str, set[JobKey]] = {name: set() for name in self.named}  # What is named, and what waits for it.
         for planned, waits in graph.with_inputs_among(holdings.planned, rerun):
             name, own = planned.name, holdings.subsystems[planned.name]
+            offer = offer_of(lines.get(name), run)
             if shards := self.named.get(name):
-                for job in _named_jobs(run, own, offer_of(lines.get(name), run), shards):
+                for job in _named_jobs(run, own, offer, shards):
                     job.redo()
                     rerun[name].add(job.job_key)
             named_whole = self.named.get(name) == []
             # It also passes through a key that is yet to be added, and through a subsystem that has no shards.
-            keys = own.keys.union(*(rerun.get(source, ()) for source in planned.follows[:1])) or {0}
-            reached = {key for key in keys if named_whole or waits(key)}
+            keys = own.keys.union(*(rerun.get(source, ()) for source in planned.follows[:1]))
+            if named_whole and offer and not offer.settings.for_each:
+                keys |= DateSubsystem.offered(offer).keys
+            reached = {key for key in keys or {0} if named_whole or waits(key)}
             if reached:
                 rerun.setdefault(name, set()).update(reached)
             for job in own.jobs:
