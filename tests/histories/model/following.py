@@ -41,5 +41,8 @@ def follow(part, offer, choice):
     fits = offer.keyed if part.offer.keyed else (part.offer.shards, *part.jobs) == (offer.shards, *offer.keys)
     if not fits and 0 < len(part.due) < len(part.jobs):
         return False
+    was_anew = part.anew
     part.anew |= offer.keyed or not fits
-    return take_shards(part, offer, choice)
+    settled = take_shards(part, offer, choice)
+    part.anew &= was_anew
+    return settled
