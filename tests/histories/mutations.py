@@ -102,10 +102,8 @@ MUTATIONS = {
     "a failure holds back its key": Mutation(
         "planning/chains.py", 'if status not in ("succeeded", "discarded"):', "if False:"
     ),
-    "a failure holds back no other key": Mutation(
-        "planning/readiness.py", "need in ended and need not in by_key and", "need in ended and"
-    ),
-    "a discard passes to its key": Mutation("planning/chains.py", 'if status == "discarded":', "if False:"),
+    "a failure holds back no other key": Mutation("planning/readiness.py", "if name not in unlisted]", "if False]"),
+    "a discard passes to its key": Mutation("planning/chains.py", 'Fate("discarded", name)', 'Fate("skipped", name)'),
     "a job fails without a key that it requires": Mutation(
         "planning/chains.py", "name not in before and name in subsystem.settings.required", "False"
     ),
@@ -123,7 +121,7 @@ MUTATIONS = {
     ),
     "a follower's gone key is unlisted": Mutation("planning/changes.py", "elif keyed:", "elif False:"),
     "a job without a result goes with its key": Mutation(
-        "planning/holdings.py", "if job.success or job.key in listed]", "]"
+        "planning/holdings.py", "job.success or job.key in listed]", 'job.key != "(not listed yet)"]'
     ),
     "a list is read again when its lister is redone": Mutation(
         "planning/revision.py", "own.finished and source.finished and", "own.finished and"
