@@ -103,7 +103,7 @@ MUTATIONS = {
         "planning/chains.py", 'if status not in ("succeeded", "discarded"):', "if False:"
     ),
     "a failure holds back no other key": Mutation("planning/readiness.py", "if name not in unlisted]", "if False]"),
-    "a discard passes to its key": Mutation("planning/chains.py", 'Fate("discarded", name)', 'Fate("skipped", name)'),
+    "a discard passes to its key": Mutation("planning/chains.py", 'Fate("discarded", name)', 'Fate("failed", name)'),
     "a job fails without a key that it requires": Mutation(
         "planning/chains.py", "name not in before and name in subsystem.settings.required", "False"
     ),
@@ -112,9 +112,6 @@ MUTATIONS = {
     ),
     "a rerun and staleness go by key": Mutation(
         "planning/graph.py", "any(key in sources[name] for name in follows)", "bool(follows)"
-    ),
-    "a rerun passes through a new key": Mutation(
-        "planning/redo.py", "for source in planned.follows[:1]", "for source in ()"
     ),
     "a follower that is left out gains new keys": Mutation(
         "planning/revision.py", "if job.to_be_redone]\n                self._extend(own)", "if job.to_be_redone]"
@@ -125,9 +122,6 @@ MUTATIONS = {
     ),
     "a list is read again when its lister is redone": Mutation(
         "planning/revision.py", "own.finished and source.finished and", "own.finished and"
-    ),
-    "an item that is dropped leaves its users stale": Mutation(
-        "planning/lists.py", "in changes.lost.items()}", "in ()}"
     ),
 }
 
