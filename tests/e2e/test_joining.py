@@ -107,7 +107,7 @@ def test_the_sample_events_run(demo, name):
 
 
 def test_a_second_subsystem_of_the_same_name_does_not_deploy(demo):
-    with pytest.raises(Problem, match="already exists"):
+    with pytest.raises(Problem, match=r"already\s+exists"):  # SAM wraps its lines.
         join(demo, "a", f"{demo.name}-twin")
     assert demo.start().answers == {"subsystem-a": "applied", "subsystem-b": "applied"}
 

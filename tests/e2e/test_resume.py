@@ -69,7 +69,6 @@ def test_a_functions_result_counts_without_its_outcome(rig):
     stopped.stop()
     assert stopped.summary
     rig.erase(stopped.record("a", "outcome"))  # As if the stop had come between the two writes.
-    rig.erase(f"runs/{stopped.id}/subsystems/a.json")
     run = rig.resume(stopped, a=rig.function(), b=rig.machine(stage=2))
     assert (run.ending, rig.called(run)) == ("succeeded", [("b", 0)])
     assert rig.calls(run)[0].job["previous"] == {"a": [{"by": "a/0", "in": stopped.id}]}

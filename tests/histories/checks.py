@@ -90,7 +90,7 @@ def backfill_did_as_told(options, states, runs):
         raise Violation("a backfill changed its options", given)
     if anew and len(set(days)) < len(days):
         raise Violation("a backfill redid a date twice", days)
-    if any(run.stopped for run in runs[:-1]):
+    if any(run.stopped and not run.reported for run in runs[:-1]):
         raise Violation("a backfill went on after a stop", days)
     names_teams = options.keys() & {"only", "rerun"} or any("recruit" in run.schedule_input for run in runs)
     may_end_early = names_teams or "dry_run" in options or any(run.stopped for run in runs)

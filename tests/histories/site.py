@@ -123,6 +123,7 @@ class Site(World):
     def _on_end(self, execution):
         if run := self.runs.get(execution.arn.rpartition(":")[2]):
             run.stopped = execution.status == "ABORTED"
+            run.reported = f"runs/{run.name}/report.json" in self.memory.objects
             self.tell(f"  {run.name} ends: {execution.status} {_gist(execution.output)}")
             self._errands.append(lambda: self._after(run, execution))
 

@@ -203,7 +203,7 @@ def test_a_date_that_only_began_is_not_complete(world):
 
 
 def test_a_stopped_date_says_so_before_and_after_its_end_is_announced(world):
-    stopped = world.run(CHAIN, date=DAY, stop_after=5)
+    stopped = world.run(CHAIN, date=DAY, stop_after=6)
     assert world.state() == "stopped"
     assert (world.announce(stopped.execution)["date_state"], world.state()) == ("stopped", "stopped")
     assert [event["status"] for event in world.memory.invoked] == ["stopped"]

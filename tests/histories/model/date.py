@@ -92,6 +92,8 @@ class Date:
     held: set = field(default_factory=set)
     stopped: bool = False
     """Whether its last run was."""
+    knew: dict = field(default_factory=dict)
+    """Each team's `known`, even if it has been taken off the date since."""
     gone: set = field(default_factory=set)
     """Teams with jobs here that were not subscribed at its last run."""
 

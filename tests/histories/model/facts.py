@@ -101,6 +101,8 @@ class Run:
     paused_meanwhile: dict = field(default_factory=dict)
     """Each with its time."""
     stopped: bool = False
+    reported: bool = False
+    """Whether it wrote its report, after which a stop changes nothing."""
     log: list = field(default_factory=list)
     overwritten: set = field(default_factory=set)
     """Once it had ended: each attempt and table whose exported file was no longer the attempt's own."""

@@ -107,16 +107,18 @@ class Recruiter:
         return found
 
     def _plan(self, found, request, roll, run, doubt):
-        newcomers = redoing.take_in_newcomers(found, request, roll)
+        newcomers = redoing.take_in_newcomers(found, request, roll, doubt)
         redoing.forget_those_that_never_apply(found, roll, doubt)
         had_parts = bool(found.parts.keys() - newcomers)
         redoing.mark(found, request, roll, doubt)
+        redoing.doubt_who_is_new(found, newcomers, run, doubt)
         redoing.settle_departures(found, request, roll, run)
         stuck = redoing.reshape(found, request, roll, doubt)
         if not (had_parts or found.parts):  # Too few applicants.
             raise Refused
-        for part in found.parts.values():
+        for name, part in found.parts.items():
             part.known |= found.parts.keys() - found.gone
+            found.knew[name] = set(part.known)
         place = request.side or request.day
         if place not in self.dates:
             found.standing = dict.fromkeys(roll.says.keys() - roll.chosen, NOT_ASKED)

@@ -16,9 +16,12 @@ def forget_stand_ins(found):
             del found.parts[name]
 
 
-def take_in_newcomers(found, request, roll):
+def take_in_newcomers(found, request, roll, doubt):
     """One who had no shards is asked again like any newcomer. A `ForEach` without keys stays, to follow its source."""
     for name, part in list(found.parts.items()):
+        is_followed = any(other.offer.source == name for other in found.parts.values())
+        if not part.jobs and is_followed and name not in roll.chosen and doubt.either():
+            continue  # It is not asked now, so it may stay as it was.
         if not part.jobs and ((roll.offer(name) and not part.offer.source) or _redoes_all_of(name, request)):
             del found.parts[name]
         elif offer := roll.offer(name):  # A name may have become optional.
@@ -87,6 +90,16 @@ def _key_named(part, key, offer, doubt):
     if key.isdigit() and int(key) < len(part.jobs):  # It has keys, in an order that the model does not keep.
         return doubt.any_of(list(part.jobs))
     raise Refused
+
+
+def doubt_who_is_new(found, newcomers, run, doubt):
+    """One who returns to the date may count as new or not, and so may a `ForEach` that has yet to get a result."""
+    gone = found.parts.keys() - run.answers.keys()
+    for name, part in found.parts.items():
+        if name in newcomers and gone & found.knew.get(name, set()) and doubt.either():
+            part.known |= found.knew[name]
+        elif part.offer.source and not part.successes and (gone - found.gone) & part.known and doubt.either():
+            part.known -= gone - found.gone
 
 
 def settle_departures(found, request, roll, run):

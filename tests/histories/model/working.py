@@ -100,6 +100,8 @@ class Working:
         if offer.needs:
             awaited = [need for need in offer.needed if need in offer.needs or not self._is_missing(need)]
             causes = [need for need in awaited if need in self.undelivered and not self._goes_by_key(offer, need)]
+            if causes:  # Where its keys are held back as well, either cause may be the one that counts.
+                causes += [need for need in offer.by_key if need in self.undelivered and need not in causes]
             if self.left_out.intersection(causes):
                 self.left_out.add(name)
             return causes and _behind(self.standing[self.doubt.any_of(causes)])
@@ -114,11 +116,12 @@ class Working:
         return None
 
     def _goes_by_key(self, offer, need):
-        """One who is itself held back whole may hold back the keys that it has finished, too."""
+        """One who is itself held back whole may hold back the keys that it has finished or lacks, too."""
         part = self.found.parts.get(need)
         if need not in offer.by_key or not part or NOT_LISTED in part.jobs:
             return False
-        return not (need in self.blocked and len(part.due) < len(part.jobs) and self.doubt.either())
+        has_other_keys = len(part.due) < len(part.jobs) or need not in offer.needs
+        return not (need in self.blocked and has_other_keys and self.doubt.either())
 
     def _is_missing(self, name):
         return name not in (*self.run.answers, *self.found.parts, *self.request.skip)
