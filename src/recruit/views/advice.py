@@ -191,7 +191,7 @@ class _Advice:
             yield f"Once {_applying(names)}, run what is missing", going_on()
             rows = ", with the rows that they had published" if any(job.generation > 1 for job in gone) else ""
             yield f"Or remove the unfinished jobs of {_listed(names)}{rows}", going_on(unlisted="drop")
-            if all(job.generation > 1 for job in gone):
+            if all(job.generation > 1 for job in gone) and self.run.options.unlisted != "keep":
                 yield "Or give up their redo, and keep their earlier results", going_on(unlisted="keep")
         elif names := _blamed(held, Reason.BAD_ENTRY) or _blamed(held, Reason.BAD_FILE):
             jobs = digest.count(sum(job.subsystem in names for job in report.jobs), "job")

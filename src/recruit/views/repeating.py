@@ -67,6 +67,9 @@ class Repeating:
         inherited = {name: value for name, value in request.inherited_from(run).items() if name in self.chosen}
         spent = {"unlisted", *(_LEAVING_OUT if over else ())}
         own = {name: value for name, value in inherited.items() if name not in spent}
+        known = {line.name for line in self.situation.report.subsystems}
+        if known and isinstance(tolerated := own.get("tolerate"), list):  # A name that has gone would be refused.
+            own["tolerate"] = [name for name in tolerated if name in known]
         anew = changes.get("redo") and not (own | changes).get("only")
         if self.situation.with_old_input and not anew:
             return self.with_old_input(**own | changes)

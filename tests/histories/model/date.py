@@ -44,7 +44,9 @@ class Part:
     anew: bool = False
     """A redo of all of it has been asked for, and has yet to take the team's current shards."""
     open: bool = False
-    """Whether it takes new keys: some of its jobs have never succeeded, or a redo of all of it is unfinished."""
+    """Whether a redo of all of it is unfinished, so that it takes new keys."""
+    never_finished: bool = False
+    """Whether some of its jobs had never succeeded as the run began, so that it takes them too."""
     replacing: bool = False
     """Its old shards are gone, and not all of the new ones have succeeded."""
     known: set = field(default_factory=set)

@@ -49,7 +49,8 @@ def _redoes_all_of(name, request):
 
 def mark(found, request, roll, doubt):
     for part in found.parts.values():
-        part.open = bool(part.due) and (part.open or len(part.successes) < len(part.jobs))
+        part.open &= bool(part.due)
+        part.never_finished = len(part.successes) < len(part.jobs)
     named = {target.partition("/")[0] for target in request.rerun}
     if named - roll.says.keys():
         raise Refused
@@ -62,7 +63,11 @@ def mark(found, request, roll, doubt):
             raise Refused
 
     offers = found.offers()
-    for name in in_order(offers):
+    in_turn = in_order(offers)
+    for name in sorted(named - found.parts.keys()):
+        if doubt.either():  # A rerun of one who has no jobs here may still reach those who would wait for it.
+            rerun[name], offers[name] = {"no key"}, roll.offers[name]
+    for name in in_turn:
         part = found.parts[name]
         keys = _keys_to_come(part, rerun, roll.offer(name) if name in request.rerun else None)
         reached = {key for key in keys if name in request.rerun or waits(name, key, rerun, offers)}
@@ -134,6 +139,7 @@ def reshape(found, request, roll, doubt):
             part.replacing &= request.choice != "drop"
         else:
             settled = _withdraw(part, request.choice, doubt) or offer
+            part.replacing &= bool(part.due)
         if not settled:
             stuck.add(name)
         lost[name] = results - part.keys_with_results

@@ -12,7 +12,7 @@ def take_shards(part, offer, choice):
     if not part.anew:
         if part.offer.keyed and choice == "drop":
             part.jobs = {key: job for key, job in part.jobs.items() if key not in unlisted}
-        if part.open and part.offer.keyed and offer.keyed:
+        if (part.open or part.never_finished) and part.offer.keyed and offer.keyed:
             part.add_jobs(offer)
         return True
 
