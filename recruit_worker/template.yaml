@@ -75,7 +75,7 @@ Parameters:
 
 Conditions:
   HasAggregator: !Not [!Equals [!Ref AggregatorArn, ""]]
-  Merges: !Equals [!Ref MergesExports, "true"]
+  Merges: !And [!Condition HasAggregator, !Equals [!Ref MergesExports, "true"]]
   Expires: !Not [!Equals [!Ref ExpireAfterDays, "0"]]
   OwnMemory: !Equals [!Ref FunctionMemory, "0"]
   TrustsAccounts: !Not [!Equals [!Ref TrustedAccounts, ""]]
