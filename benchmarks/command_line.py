@@ -41,9 +41,9 @@ def command_line(account: SandboxAccount) -> Lines:
     listed = json.loads(bench.recruiter.recruit(*dates, "--json").stdout)["dates"]
     if (states := Counter(each["state"] for each in listed)) != {"complete": DAYS}:
         raise RuntimeError(f"The year's dates are not all complete: {states}")
-    for arguments, aim in ((["runs"], ""), (["runs", "--limit", str(DAYS)], ""), (dates, " (the aim is under 2 s)")):
+    for arguments in (["runs"], ["runs", "--limit", str(DAYS)], dates):
         took = _time(account, *arguments, "--recruiter", bench.name)
-        yield f"recruit {' '.join(arguments)}, after a year", took + aim
+        yield f"recruit {' '.join(arguments)}, after a year", took
     yield from _pages(bench, "after a year", "/", "/?page=12", "/dates", "/subsystem?name=function")
     bench.chill()
 

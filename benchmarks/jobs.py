@@ -93,7 +93,7 @@ def _continued(bench: Bench, first: Measured) -> Lines:
     again = bench.night(date.fromisoformat(first.run.report["run_date"]))
     if called := again.meter["job"].total():
         raise RuntimeError(f"Continuing a finished date called {called:,} workers")
-    speed = f"{first.seconds / again.seconds:.1f} times as fast (the aim is 5)"
+    speed = f"{first.seconds / again.seconds:.1f} times as fast"
     yield "  continuing its finished date", f"{again.seconds:.1f} s, no worker called: {speed}"
     yield from cost.requests(again)
 
