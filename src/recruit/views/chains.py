@@ -89,7 +89,7 @@ def _groups(report: Report, lines: Sequence[digest.Line]) -> list[Group]:
     steps = defaultdict(list)
     for line in lines:
         for job in line.jobs:
-            steps[digest.key_of(job)].append((line.name, digest.word(report, job)))
+            steps[job.job_key].append((line.name, digest.word(report, job)))
     alike = defaultdict(list)
     for key, own in steps.items():
         alike[tuple(own)].append(key)

@@ -115,7 +115,7 @@ def lines(report: Report) -> list[Line]:
     for job in listed_jobs(report):
         jobs[job.subsystem].append(job)
         if job.status in UNFINISHED:
-            unfinished[job.subsystem].add(key_of(job))
+            unfinished[job.subsystem].add(job.job_key)
     lists = {job.subsystem: word(report, job) for job in report.jobs if is_stand_in(job)}
     answers = {subsystem.name: subsystem for subsystem in report.subsystems}
     nodes = {node.subsystem: node for node in report.graph}
@@ -156,10 +156,6 @@ def settings_of(node: Node) -> JobSettings:
 def follows(node: Node) -> list[str]:
     """Those of its needs that each job waits for by its key."""
     return [name for name in settings_of(node).followed if name in (node.needs or ())] if node.for_each else []
-
-
-def key_of(job: JobReport) -> Key:
-    return job.shard_key or job.shard
 
 
 def is_stand_in(job: JobReport) -> bool:

@@ -38,7 +38,7 @@ def critical_path(report: Report, edges: Edges, lines: Iterable[digest.Line]) ->
         by_key = [name for name in follows if name in by_name and step.key is not None]
         candidates = [wholes[point] for point in edges[step.point] if point in wholes and point not in by_key]
         for name in by_key:
-            candidates += _job_steps(report, (job for job in by_name[name].jobs if digest.key_of(job) == step.key))
+            candidates += _job_steps(report, (job for job in by_name[name].jobs if job.job_key == step.key))
     return path[::-1]
 
 
@@ -61,7 +61,7 @@ def _job_steps(report: Report, jobs: Iterable[JobReport]) -> Iterator[Step]:
     for job in jobs:
         made = digest.attempts_in(report, job)
         if end := max((attempt.ended_at for attempt in made if attempt.ended_at), default=None):
-            yield Step(job.subsystem, end, job.name, digest.span(made[0].started_at, end), digest.key_of(job))
+            yield Step(job.subsystem, end, job.name, digest.span(made[0].started_at, end), job.job_key)
 
 
 def in_words(report: Report) -> Iterator[tuple[str, str]]:

@@ -82,6 +82,11 @@ class JobReport(Model):
     """While the run is going, the last line that a command has printed. One running job of each subsystem has it."""
 
     @property
+    def job_key(self) -> str | int:
+        """Its key or, if its subsystem's shards have none, its index."""
+        return self.shard_key or self.shard
+
+    @property
     def name(self) -> str:
         return job_name(self.subsystem, self.shard, self.shard_key)
 

@@ -89,11 +89,11 @@ def _restore_jobs(own: DateSubsystem, published: DateSubsystem) -> None:
         if published.successes and not own.finished:
             own.planned = own.planned.changed(reshaped=True)
         return
-    jobs = {job.key or job.index: job for job in own.jobs}
+    jobs = {job.job_key: job for job in own.jobs}
     for old in published.jobs:
         if not old.success:
             continue
-        if not (job := jobs.get(old.key or old.index)):
+        if not (job := jobs.get(old.job_key)):
             own.jobs.append(replace(_kept(old), index=len(own.jobs)))
         elif not job.success:
             job.success, job.generation = old.success, 2

@@ -65,7 +65,7 @@ def _walk(plan: Plan, options: Options, jobs: Iterable[JobReport]) -> Iterator[t
     followed = {name for subsystem in followers.values() for name in subsystem.follows}
     by_key: dict[str, dict[JobKey, JobReport]] = defaultdict(dict)
     for job in jobs:
-        key, waiting = job.shard_key or job.shard, False
+        key, waiting = job.job_key, False
         if job.status == "pending" and (own := followers.get(job.subsystem)):
             before = {name: by_key[name][key] for name in own.follows if key in by_key[name]}
             state, cause = fate(own, options, {name: earlier.status for name, earlier in before.items()})

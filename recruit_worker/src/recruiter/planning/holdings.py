@@ -162,7 +162,7 @@ class Holdings:
             if job.history and not job.reused:
                 attempted.add(job.job_id)
             if job.status == "succeeded" and not job.reused:
-                changed[job.subsystem].add(job.shard_key or job.shard)
+                changed[job.subsystem].add(job.job_key)
         for own in subsystems.values():
             own.note_progress()
         holdings = cls(subsystems, progress_of(plan, options, jobs), run_id, plan.after_expiry, set(plan.made_stale))

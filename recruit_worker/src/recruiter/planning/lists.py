@@ -5,7 +5,7 @@ the plan.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue, ValidationError
 
@@ -98,7 +98,7 @@ def _family(plan: Plan, listing: PlannedSubsystem) -> Iterator[DateSubsystem]:
 
 
 def _failed(plan: Plan, listing: PlannedSubsystem, error: Failure) -> Plan:
-    jobs: Iterable[JobReport] = attempts.jobs(plan, [listing], {}, {})
+    jobs = attempts.jobs(plan, [listing], {}, {})
     return Plan(
         subsystems=[listing],
         settled=[job.changed(status="failed", error=error) if job.status == "pending" else job for job in jobs],

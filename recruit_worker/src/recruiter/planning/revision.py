@@ -155,11 +155,11 @@ class Revision:
         if not own.finished:
             refusals.check_move(self.run, own.planned, offer)
         offered = own.offer_of_list(offer.settings.shards) if own.name in self.listed else self._keys_for(own)
-        if offered and own.planned.to_replan:
-            settings = offered.planned.settings.model_copy(update={"params": offer.settings.params})
-            offered.planned = offered.planned.model_copy(update={"settings": settings})
         if not offered:
             return
+        if own.planned.to_replan:
+            settings = offered.planned.settings.model_copy(update={"params": offer.settings.params})
+            offered.planned = offered.planned.model_copy(update={"settings": settings})
         if offered.planned.awaits_list != own.name or not own.keyed:
             self.changes.follow(own, offered)
         elif own.planned.to_replan:
@@ -198,7 +198,7 @@ class Revision:
     def _pass_over(self, offered: DateSubsystem, new: list[DateJob]) -> None:
         name = offered.name
         self.not_taken += map(offered.name_of, new)
-        shards = some([job.key or str(job.index) for job in new], separator=", ")
+        shards = some([str(job.job_key) for job in new], separator=", ")
         reason = f"It now has shards that this date lacks: {shards}. Only `rerun` or a redo takes them in"
         answers.overrule(self.lines, name, "applied", reason)
 

@@ -81,7 +81,7 @@ def chosen_shard(run: Run, subsystem: PlannedSubsystem) -> int:
 def for_key(run: Run, subsystem: PlannedSubsystem, run_id: str, jobs: Sequence[JobReport]) -> list[JobReport]:
     """Of the subsystems that it waits for by key, only the jobs that have the chosen one."""
     settings, key = subsystem.settings, subsystem.job_key(chosen_shard(run, subsystem))
-    handed = [job for job in jobs if job.subsystem not in settings.followed or (job.shard_key or job.shard) == key]
+    handed = [job for job in jobs if job.subsystem not in settings.followed or job.job_key == key]
     statuses = {job.subsystem: job.status for job in handed}
     for name in settings.followed:
         if statuses.get(name, "missing" if name in settings.required else "succeeded") != "succeeded":
